@@ -1,0 +1,40 @@
+# Functions for the folders under src/. Those for tests, examples and benchmarks are in
+# KernfitTesting.cmake.
+
+# Our warnings, sanitizers and private include path.
+function(kernfit_configure target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  if(MSVC)
+    return()
+  endif()
+  set(flags -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral)
+  if(KERNFIT_WERROR)
+    list(APPEND flags -Werror)
+  endif()
+  if(KERNFIT_SANITIZE)
+    list(APPEND flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PUBLIC $<HOST_LINK:-fsanitize=address> $<HOST_LINK:-fsanitize=undefined>)
+  endif()
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>"
+    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>")
+  target_compile_definitions(${target} PRIVATE $<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+endfunction()
+
+# kernfit_part(NAME SOURCE...): object library kernfit_NAME_objects, a part of libkernfit.
+function(kernfit_part name)
+  add_library(kernfit_${name}_objects OBJECT ${ARGN})
+  kernfit_configure(kernfit_${name}_objects)
+  set_target_properties(kernfit_${name}_objects PROPERTIES C_VISIBILITY_PRESET hidden)
+  target_include_directories(kernfit_${name}_objects SYSTEM PRIVATE ${KERNFIT_DEPENDENCY_INCLUDES})
+  set_property(GLOBAL APPEND PROPERTY KERNFIT_OBJECTS $<TARGET_OBJECTS:kernfit_${name}_objects>)
+endfunction()
+
+# Adds every folder under `parent` that has a CMakeLists.txt.
+function(kernfit_add_folders parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

@@ -1,0 +1,86 @@
+# Functions for tests/, examples/ and bench/. Every program lands in the build tree's bin/, links the
+# static library, and can include private headers ("model/verdict.h") and "support/...".
+#
+#   kernfit_program(NAME SOURCE...)     just builds it
+#   kernfit_test(NAME SOURCE...)        a cmocka test
+#   kernfit_gpu_test(NAME SOURCE...)    a test or example for `make gpu-test`; it exits 77 without a GPU
+#   kernfit_benchmark(NAME SOURCE...)   run by `make bench`; it exits 77 if it lacks a GPU or its input
+#   kernfit_pytest(NAME PATH [LABEL])   a pytest file or folder, with KERNFIT_BUILD in its environment
+#
+# KERNFIT_HAVE_CUDA says whether there is an nvcc. Without one, a program with a .cu source is not
+# built, and its test skips: guard further commands with if(TARGET NAME).
+
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CUDA_STANDARD 17)
+
+include(CheckLanguage)
+if(KERNFIT_CUDA)
+  check_language(CUDA)
+endif()
+if(KERNFIT_CUDA AND CMAKE_CUDA_COMPILER)
+  set(KERNFIT_HAVE_CUDA ON)
+  set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "GPUs to build the tests for")
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+endif()
+
+find_library(KERNFIT_CMOCKA cmocka)
+find_program(KERNFIT_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.tools/venv/bin)
+set(KERNFIT_TEST_TIMEOUT 900)
+
+function(kernfit_program name)
+  if(ARGN MATCHES "\\.cu(;|$)" AND NOT KERNFIT_HAVE_CUDA)
+    return()
+  endif()
+  add_executable(${name} ${ARGN})
+  kernfit_configure(${name})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE kernfit_static)
+endfunction()
+
+# A test that runs the program `name`, or says why it was not built.
+function(kernfit_register name label missing)
+  if(TARGET ${name})
+    add_test(NAME ${name} COMMAND ${name})
+  else()
+    add_test(NAME ${name} COMMAND sh -c "echo 'skipped: no ${missing}'; exit 77")
+  endif()
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT ${KERNFIT_TEST_TIMEOUT})
+endfunction()
+
+function(kernfit_test name)
+  if(KERNFIT_CMOCKA)
+    kernfit_program(${name} ${ARGN})
+  endif()
+  if(TARGET ${name})
+    target_link_libraries(${name} PRIVATE ${KERNFIT_CMOCKA})
+    target_compile_definitions(${name} PRIVATE
+      KF_SOURCE_DIR="${PROJECT_SOURCE_DIR}" KF_BUILD_DIR="${PROJECT_BINARY_DIR}")
+  endif()
+  kernfit_register(${name} host "cmocka or nvcc")
+endfunction()
+
+function(kernfit_gpu_test name)
+  kernfit_program(${name} ${ARGN})
+  kernfit_register(${name} gpu nvcc)
+  set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+endfunction()
+
+function(kernfit_benchmark name)
+  kernfit_program(${name} ${ARGN})
+  kernfit_register(${name} bench nvcc)
+  set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+endfunction()
+
+function(kernfit_pytest name path)
+  set(label host ${ARGN})
+  list(GET label -1 label)
+  add_test(NAME ${name} COMMAND ${KERNFIT_PYTHON} -m pytest -q -rs -p no:cacheprovider ${path}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77
+    TIMEOUT ${KERNFIT_TEST_TIMEOUT} ENVIRONMENT KERNFIT_BUILD=${PROJECT_BINARY_DIR})
+  if(NOT label STREQUAL host)
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endif()
+endfunction()

@@ -1,0 +1,43 @@
+# Libraries: kernfit_model (libc only), kernfit_static and kernfit_shared.
+
+function(kernfit_library target type file_name)
+  add_library(${target} ${type} ${ARGN})
+  kernfit_configure(${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name} LINKER_LANGUAGE C)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endfunction()
+
+add_subdirectory(model)
+kernfit_library(kernfit_model STATIC kernfit_model $<TARGET_OBJECTS:kernfit_model_objects>)
+add_library(kernfit::model ALIAS kernfit_model)
+if(KERNFIT_MODEL_ONLY)
+  return()
+endif()
+
+include(KernfitDependencies)
+foreach(part io binary driver probe tune)
+  file(GLOB present CONFIGURE_DEPENDS ${part}/CMakeLists.txt)
+  if(present)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+get_property(objects GLOBAL PROPERTY KERNFIT_OBJECTS)
+
+kernfit_library(kernfit_static STATIC kernfit ${objects})
+target_link_libraries(kernfit_static PRIVATE ${KERNFIT_DEPENDENCIES})
+add_library(kernfit::static ALIAS kernfit_static)
+
+kernfit_library(kernfit_shared SHARED kernfit ${objects})
+target_link_libraries(kernfit_shared PRIVATE ${KERNFIT_DEPENDENCIES})
+set(symbols ${CMAKE_CURRENT_SOURCE_DIR}/libkernfit.map)
+target_link_options(kernfit_shared PRIVATE LINKER:--version-script=${symbols} LINKER:-Bsymbolic)
+set_target_properties(kernfit_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${symbols})
+add_library(kernfit::kernfit ALIAS kernfit_shared)
+
+foreach(part report audit check cli)
+  file(GLOB present CONFIGURE_DEPENDS ${part}/CMakeLists.txt)
+  if(present)
+    add_subdirectory(${part})
+  endif()
+endforeach()

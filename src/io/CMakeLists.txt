@@ -1,0 +1,1 @@
+kernfit_part(io file.c json.c utf8.c)

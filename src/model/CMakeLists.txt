@@ -1,0 +1,1 @@
+kernfit_part(model base.c sized.c verdict.c)

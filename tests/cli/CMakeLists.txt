@@ -1,0 +1,5 @@
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS files)
+  get_filename_component(name ${file} NAME_WE)
+  kernfit_pytest(cli_${name} ${file})
+endforeach()

@@ -1,0 +1,129 @@
+/* Kernels from compiled files, with no toolkit and no driver.
+ *
+ *     const char *path = "libmine.so";
+ *     kf_binary *binary;
+ *     const kf_entry *entry;
+ *     if (kf_binary_read(&path, 1, NULL, &binary, &error) == KF_OK &&
+ *         kf_binary_find(binary, "blur", &gpu, &entry, &error) == KF_OK)
+ *         kf_plan(&gpu, entry->kernel, &wishes, &launch, NULL);
+ *     kf_binary_free(binary);
+ *
+ * A binary holds modules, a module holds one image for each target it was built for, and an entry
+ * is one kernel in one image. docs/binaries.md lists the kinds of file and the limits.
+ *
+ * A kf_binary owns all that it hands out, keeps no pointer to its input and never changes, so any
+ * number of threads may use it. kf_module and kf_entry can grow: hold them by pointer.
+ */
+#ifndef KERNFIT_BINARY_H
+#define KERNFIT_BINARY_H
+
+#include <kernfit/model.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct kf_binary kf_binary;
+
+/* What the driver loads as a unit, choosing one image: a fatbin, or a bare cubin or PTX file. */
+typedef struct kf_module {
+    uint32_t size;
+    uint32_t target_count;
+    const kf_target *targets; /* of every image, whatever the filters: for kf_target_choose */
+    const char *file;         /* a member is "outer!inner"; "<memory>" if it came from memory */
+    const char *section;      /* NULL outside a host binary */
+    uint64_t offset;          /* in `file` */
+    uint64_t index;           /* for kf_binary_module */
+} kf_module;
+
+typedef struct kf_entry {
+    uint32_t size;
+    uint32_t image; /* module->targets[image] is what it was built for */
+    const kf_module *module;
+    const kf_kernel *kernel; /* its name is the symbol. From PTX, its figures are KF_UNKNOWN */
+    const char *demangled;   /* the symbol, if that is not a C++ name */
+    const kf_launch *launch; /* where a file records one, as Triton's cache does; else NULL */
+    uint64_t code_hash;      /* of its machine code, with KF_READ_HASH_CODE; else 0 */
+} kf_entry;
+
+enum {
+    KF_READ_KEEP_GOING = 1 << 0,  /* a bad file or member is a kf_binary_problem, not a failure */
+    KF_READ_PTX_NAMES = 1 << 1,   /* also make entries for the kernels of PTX images */
+    KF_READ_HASH_CODE = 1 << 2,   /* fill code_hash */
+    KF_READ_NO_DEMANGLE = 1 << 3, /* faster: `demangled` is the symbol, and patterns see only it */
+};
+
+/* `done` rises to `total`. Called on any of the reading threads, one at a time. Return nonzero to
+ * stop the read with KF_ERR_CANCELLED. */
+typedef int (*kf_progress_fn)(uint64_t done, uint64_t total, void *user);
+
+/* An image is read if it passes both `targets` and `gpus`; the others are never decompressed. */
+typedef struct kf_read_options {
+    uint32_t size;
+    uint32_t flags;           /* KF_READ_* */
+    const char *pattern;      /* only the kernels that kf_entry_matches; NULL for all */
+    const kf_target *targets; /* only these architectures; variant 0 takes every variant */
+    const kf_gpu *gpus;       /* only the images that one of these GPUs would load */
+    kf_progress_fn progress;  /* may be NULL */
+    void *user;
+    uint32_t target_count; /* 0 for all */
+    uint32_t gpu_count;    /* 0 for all */
+    uint32_t jobs;         /* threads; 0 for one to a core, 1 for the caller's alone */
+    uint32_t reserved;     /* 0 */
+} kf_read_options;
+
+/* clang-format off */
+#define KF_READ_OPTIONS_INIT {sizeof(kf_read_options), 0, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 0}
+/* clang-format on */
+
+/* Reads files and folders, going by their content. `options` may be NULL. A host binary with no
+ * CUDA code is KF_OK and empty; a file of an unknown kind is KF_ERR_FORMAT, but inside a folder or
+ * an archive it is passed over. *out is NULL after a failure. */
+KF_API kf_status kf_binary_read(const char *const *paths, size_t count,
+                                const kf_read_options *options, kf_binary **out, kf_error *error);
+
+/* For an image as cuModuleLoadData takes it: a cubin, a fatbin, the runtime's wrapper of a fatbin,
+ * or PTX ending in NUL. Its headers are trusted for its length. */
+#define KF_LENGTH_UNKNOWN SIZE_MAX
+
+/* The same for the contents of a file, or for an image with KF_LENGTH_UNKNOWN. */
+KF_API kf_status kf_binary_read_memory(const void *data, size_t length,
+                                       const kf_read_options *options, kf_binary **out,
+                                       kf_error *error);
+
+/* Accepts NULL. */
+KF_API void kf_binary_free(kf_binary *binary);
+
+/* The one kernel that `pattern` names, in the image that `gpu` would load; any image if `gpu` is
+ * NULL. A pattern that is exactly a symbol takes constant time, and wins over other matches. If
+ * several modules hold the kernel, the first is used.
+ *
+ * KF_ERR_NOT_FOUND: nothing matches.
+ * KF_ERR_ARGUMENT: different kernels match; the message lists some.
+ * KF_ERR_UNSUPPORTED: it has no machine code that loads on `gpu`. *out is still one of its entries,
+ * and kf_target_choose on that module gives the driver's error, or says that it needs JIT. */
+KF_API kf_status kf_binary_find(const kf_binary *binary, const char *pattern, const kf_gpu *gpu,
+                                const kf_entry **out, kf_error *error);
+
+/* Entries, modules and problems come in the order of the paths, then of the bytes, with a folder's
+ * files by name, whatever the number of threads. An index past the end gives NULL. */
+KF_API size_t kf_binary_entry_count(const kf_binary *binary);
+KF_API const kf_entry *kf_binary_entry(const kf_binary *binary, size_t index);
+KF_API size_t kf_binary_module_count(const kf_binary *binary);
+KF_API const kf_module *kf_binary_module(const kf_binary *binary, size_t index);
+
+/* What KF_READ_KEEP_GOING went past. Each message names the file and the cause. */
+KF_API const kf_error *kf_binary_problem(const kf_binary *binary, size_t index);
+
+/* Whether a glob (* ? [a-z]) matches the symbol, the demangled name, or the function's name with or
+ * without its namespaces and template arguments: "blur", "img::blur", "blur<3>". */
+KF_API int kf_entry_matches(const kf_entry *entry, const char *pattern);
+
+/* Whether its image is the one of its module that the driver would load on `gpu`. */
+KF_API int kf_entry_loads(const kf_entry *entry, const kf_gpu *gpu);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

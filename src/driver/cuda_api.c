@@ -1,0 +1,86 @@
+#include "driver/cuda_api.h"
+
+#include "model/error.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define REQUIRED(name, suffix, ...) {"cu" #name #suffix, offsetof(kf_cuda_api, name), true},
+#define OPTIONAL(name, suffix, ...) {"cu" #name #suffix, offsetof(kf_cuda_api, name), false},
+
+static const struct {
+    const char *name;
+    size_t offset;
+    bool required;
+} symbols[] = {KF_CUDA_REQUIRED(REQUIRED) KF_CUDA_OPTIONAL(OPTIONAL)};
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static kf_cuda_api api;
+static kf_error failure;
+
+/* The library is never closed: the driver has threads and exit handlers of its own. */
+static void open_driver(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        kf_error_set(&failure, KF_ERR_NO_DRIVER, "no NVIDIA driver: %s", dlerror());
+        return;
+    }
+    for (size_t i = 0; i < KF_COUNT(symbols); i++) {
+        void *address = dlsym(library, symbols[i].name);
+        if (!address && symbols[i].required) {
+            kf_error_set(&failure, KF_ERR_NO_DRIVER,
+                         "the NVIDIA driver lacks %s: kernfit needs one for CUDA 11.0 or later",
+                         symbols[i].name);
+            return;
+        }
+        memcpy((char *)&api + symbols[i].offset, &address, sizeof address);
+    }
+    api.DriverGetVersion(&api.version);
+}
+
+kf_status kf_cuda_symbols(const kf_cuda_api **out, kf_error *error)
+{
+    pthread_once(&once, open_driver);
+    if (failure.status)
+        return KF_FAIL(error, KF_ERR_NO_DRIVER, "%s", failure.message);
+    *out = &api;
+    return KF_OK;
+}
+
+kf_status kf_cuda_load(const kf_cuda_api **out, kf_error *error)
+{
+    kf_status status = kf_cuda_symbols(out, error);
+    if (status)
+        return status;
+    kf_cu_result result = api.Init(0);
+    if (result == 0)
+        return KF_OK;
+    if (result == KF_CU_ERROR_STUB_LIBRARY)
+        kf_error_set(error, KF_ERR_NO_DRIVER,
+                     "no NVIDIA driver: libcuda.so.1 is the toolkit's stub");
+    else
+        kf_cuda_describe(&api, result, "no usable GPU: cuInit", error);
+    if (error) {
+        error->status = KF_ERR_NO_DRIVER;
+        error->cuda_error = result;
+    }
+    return KF_ERR_NO_DRIVER;
+}
+
+void kf_cuda_describe(const kf_cuda_api *cuda, kf_cu_result result, const char *what,
+                      kf_error *error)
+{
+    if (!error)
+        return;
+    const char *name = NULL, *words = NULL;
+    cuda->GetErrorName(result, &name);
+    cuda->GetErrorString(result, &words);
+    if (name && words)
+        kf_error_set(error, KF_ERR_DRIVER, "%s failed: %s (%s)", what, name, words);
+    else
+        kf_error_set(error, KF_ERR_DRIVER, "%s failed: CUDA error %d", what, result);
+    error->cuda_error = result;
+}

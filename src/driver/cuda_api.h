@@ -1,0 +1,168 @@
+/* libcuda through dlopen.
+ *
+ *     const kf_cuda_api *cuda;
+ *     kf_status status = kf_cuda_load(&cuda, error);
+ *     if (!status)
+ *         status = KF_CUDA(cuda, error, MemAlloc, &pointer, bytes);
+ *
+ * A member is named as the driver's call, less `cu` and any version suffix. */
+#ifndef KF_DRIVER_CUDA_API_H
+#define KF_DRIVER_CUDA_API_H
+
+#include "driver/cuda_types.h"
+
+#include <kernfit/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* X(member, symbol's suffix, parameters...). Every driver since CUDA 11.0 has these. */
+/* clang-format off */
+#define KF_CUDA_REQUIRED(X) \
+    X(Init, , unsigned) \
+    X(DriverGetVersion, , int *) \
+    X(GetErrorName, , kf_cu_result, const char **) \
+    X(GetErrorString, , kf_cu_result, const char **) \
+    X(DeviceGetCount, , int *) \
+    X(DeviceGet, , kf_cu_device *, int) \
+    X(DeviceGetName, , char *, int, kf_cu_device) \
+    X(DeviceGetAttribute, , int *, int, kf_cu_device) \
+    X(DeviceGetUuid, , kf_cu_uuid *, kf_cu_device) \
+    X(DeviceTotalMem, _v2, size_t *, kf_cu_device) \
+    X(DevicePrimaryCtxRetain, , kf_cu_context *, kf_cu_device) \
+    X(DevicePrimaryCtxRelease, _v2, kf_cu_device) \
+    X(DevicePrimaryCtxGetState, , kf_cu_device, unsigned *, int *) \
+    X(CtxGetCurrent, , kf_cu_context *) \
+    X(CtxSetCurrent, , kf_cu_context) \
+    X(CtxPushCurrent, _v2, kf_cu_context) \
+    X(CtxPopCurrent, _v2, kf_cu_context *) \
+    X(CtxGetDevice, , kf_cu_device *) \
+    X(CtxGetLimit, , size_t *, int) \
+    X(CtxGetCacheConfig, , int *) \
+    X(CtxSynchronize, , void) \
+    X(ModuleLoadData, , kf_cu_module *, const void *) \
+    X(ModuleLoadDataEx, , kf_cu_module *, const void *, unsigned, int *, void **) \
+    X(ModuleUnload, , kf_cu_module) \
+    X(ModuleGetFunction, , kf_cu_function *, kf_cu_module, const char *) \
+    X(ModuleGetGlobal, _v2, kf_cu_pointer *, size_t *, kf_cu_module, const char *) \
+    X(LinkCreate, _v2, unsigned, int *, void **, struct CUlinkState_st **) \
+    X(LinkAddData, _v2, struct CUlinkState_st *, int, void *, size_t, const char *, unsigned, \
+      int *, void **) \
+    X(LinkComplete, , struct CUlinkState_st *, void **, size_t *) \
+    X(LinkDestroy, , struct CUlinkState_st *) \
+    X(FuncGetAttribute, , int *, int, kf_cu_function) \
+    X(FuncSetAttribute, , kf_cu_function, int, int) \
+    X(FuncGetModule, , kf_cu_module *, kf_cu_function) \
+    X(LaunchKernel, , kf_cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+      unsigned, kf_cu_stream, void **, void **) \
+    X(LaunchCooperativeKernel, , kf_cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, \
+      unsigned, unsigned, kf_cu_stream, void **) \
+    X(OccupancyMaxActiveBlocksPerMultiprocessor, , int *, kf_cu_function, int, size_t) \
+    X(OccupancyMaxActiveBlocksPerMultiprocessorWithFlags, , int *, kf_cu_function, int, size_t, \
+      unsigned) \
+    X(OccupancyMaxPotentialBlockSize, , int *, int *, kf_cu_function, kf_cu_smem_fn, size_t, int) \
+    X(OccupancyAvailableDynamicSMemPerBlock, , size_t *, kf_cu_function, int, int) \
+    X(StreamCreate, , kf_cu_stream *, unsigned) \
+    X(StreamDestroy, _v2, kf_cu_stream) \
+    X(StreamQuery, , kf_cu_stream) \
+    X(StreamSynchronize, , kf_cu_stream) \
+    X(StreamWaitEvent, , kf_cu_stream, kf_cu_event, unsigned) \
+    X(StreamIsCapturing, , kf_cu_stream, int *) \
+    X(StreamGetCtx, , kf_cu_stream, kf_cu_context *) \
+    X(ThreadExchangeStreamCaptureMode, , int *) \
+    X(EventCreate, , kf_cu_event *, unsigned) \
+    X(EventDestroy, _v2, kf_cu_event) \
+    X(EventRecord, , kf_cu_event, kf_cu_stream) \
+    X(EventQuery, , kf_cu_event) \
+    X(EventSynchronize, , kf_cu_event) \
+    X(EventElapsedTime, , float *, kf_cu_event, kf_cu_event) \
+    X(MemGetInfo, _v2, size_t *, size_t *) \
+    X(MemAlloc, _v2, kf_cu_pointer *, size_t) \
+    X(MemFree, _v2, kf_cu_pointer) \
+    X(MemHostAlloc, , void **, size_t, unsigned) \
+    X(MemHostGetDevicePointer, _v2, kf_cu_pointer *, void *, unsigned) \
+    X(MemFreeHost, , void *) \
+    X(MemcpyHtoD, _v2, kf_cu_pointer, const void *, size_t) \
+    X(MemcpyDtoH, _v2, void *, kf_cu_pointer, size_t) \
+    X(MemcpyDtoD, _v2, kf_cu_pointer, kf_cu_pointer, size_t) \
+    X(MemcpyHtoDAsync, _v2, kf_cu_pointer, const void *, size_t, kf_cu_stream) \
+    X(MemcpyDtoHAsync, _v2, void *, kf_cu_pointer, size_t, kf_cu_stream) \
+    X(MemcpyDtoDAsync, _v2, kf_cu_pointer, kf_cu_pointer, size_t, kf_cu_stream) \
+    X(MemsetD8, _v2, kf_cu_pointer, unsigned char, size_t) \
+    X(MemsetD32, _v2, kf_cu_pointer, unsigned, size_t) \
+    X(MemsetD8Async, , kf_cu_pointer, unsigned char, size_t, kf_cu_stream) \
+    X(MemsetD32Async, , kf_cu_pointer, unsigned, size_t, kf_cu_stream)
+
+/* These are NULL in an older driver. */
+#define KF_CUDA_OPTIONAL(X) \
+    X(LaunchKernelEx, , const kf_cu_launch_config *, kf_cu_function, void **, void **) \
+    X(OccupancyMaxActiveClusters, , int *, kf_cu_function, const kf_cu_launch_config *) \
+    X(OccupancyMaxPotentialClusterSize, , int *, kf_cu_function, const kf_cu_launch_config *) \
+    X(CtxGetId, , kf_cu_context, unsigned long long *) \
+    X(StreamGetId, , kf_cu_stream, unsigned long long *) \
+    X(LibraryLoadData, , kf_cu_library *, const void *, int *, void **, unsigned, int *, void **, \
+      unsigned) \
+    X(LibraryUnload, , kf_cu_library) \
+    X(LibraryGetKernel, , kf_cu_kernel *, kf_cu_library, const char *) \
+    X(LibraryGetModule, , kf_cu_module *, kf_cu_library) \
+    X(KernelGetFunction, , kf_cu_function *, kf_cu_kernel) \
+    X(KernelGetAttribute, , int *, int, kf_cu_kernel, kf_cu_device) \
+    X(KernelSetAttribute, , int, int, kf_cu_kernel, kf_cu_device) \
+    X(KernelGetName, , const char **, kf_cu_kernel) \
+    X(KernelGetLibrary, , kf_cu_library *, kf_cu_kernel) \
+    X(FuncGetName, , const char **, kf_cu_function) \
+    X(FuncGetParamInfo, , kf_cu_function, size_t, size_t *, size_t *) \
+    X(FuncLoad, , kf_cu_function) \
+    X(DeviceGetDevResource, , kf_cu_device, kf_cu_resource *, int) \
+    X(CtxGetDevResource, , kf_cu_context, kf_cu_resource *, int) \
+    X(GreenCtxGetDevResource, , kf_cu_green_context, kf_cu_resource *, int) \
+    X(DevSmResourceSplitByCount, , kf_cu_resource *, unsigned *, const kf_cu_resource *, \
+      kf_cu_resource *, unsigned, unsigned) \
+    X(DevResourceGenerateDesc, , kf_cu_resource_desc *, kf_cu_resource *, unsigned) \
+    X(GreenCtxCreate, , kf_cu_green_context *, kf_cu_resource_desc, kf_cu_device, unsigned) \
+    X(GreenCtxDestroy, , kf_cu_green_context) \
+    X(GreenCtxStreamCreate, , kf_cu_stream *, kf_cu_green_context, unsigned, int) \
+    X(CtxFromGreenCtx, , kf_cu_context *, kf_cu_green_context) \
+    X(StreamGetGreenCtx, , kf_cu_stream, kf_cu_green_context *)
+/* clang-format on */
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define KF_CUDA_MEMBER(name, suffix, ...) kf_cu_result (*name)(__VA_ARGS__);
+
+typedef struct kf_cuda_api {
+    int version; /* 12040 for CUDA 12.4 */
+    KF_CUDA_REQUIRED(KF_CUDA_MEMBER)
+    KF_CUDA_OPTIONAL(KF_CUDA_MEMBER)
+} kf_cuda_api;
+
+/* Loads the driver, once for the process, and initialises it. KF_ERR_NO_DRIVER says why not. */
+kf_status kf_cuda_load(const kf_cuda_api **out, kf_error *error);
+
+/* The same without cuInit, for code that the driver calls while it initialises. */
+kf_status kf_cuda_symbols(const kf_cuda_api **out, kf_error *error);
+
+/* "`what` failed: CUDA_ERROR_NAME (the driver's words)", with the code in error->cuda_error. */
+void kf_cuda_describe(const kf_cuda_api *cuda, kf_cu_result result, const char *what,
+                      kf_error *error);
+
+/* KF_OK for 0; otherwise KF_ERR_DRIVER, described. */
+static inline kf_status kf_cuda_check(const kf_cuda_api *cuda, kf_cu_result result,
+                                      const char *what, kf_error *error)
+{
+    if (result == 0)
+        return KF_OK;
+    kf_cuda_describe(cuda, result, what, error);
+    return KF_ERR_DRIVER;
+}
+
+/* Calls the driver and is a kf_status. A call that this driver lacks fails as not supported. */
+#define KF_CUDA(cuda, error, name, ...)                                                            \
+    kf_cuda_check(cuda, (cuda)->name ? (cuda)->name(__VA_ARGS__) : KF_CU_ERROR_NOT_SUPPORTED,      \
+                  "cu" #name, error)
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -89,6 +89,10 @@ KF_API int kf_function_device(const kf_function *function);
 /* A hash of the code that holds the kernel, the same in every run; 0 if the code was not found. */
 KF_API uint64_t kf_function_code_hash(const kf_function *function);
 
+/* How many parameters the kernel has, or KF_UNKNOWN with a driver before CUDA 12.4. Writes the
+ * bytes of each, up to `capacity` of them, to `sizes`. */
+KF_API int kf_function_parameters(const kf_function *function, size_t *sizes, size_t capacity);
+
 /* Fills in what `launch` leaves to the driver from the function's attributes: the opt-in, the
  * carve-out and leave for non-portable clusters. The model's calls then judge it as a launch of
  * this function. No driver call. */

@@ -33,6 +33,8 @@ extern "C" {
     X(DevicePrimaryCtxRetain, , kf_cu_context *, kf_cu_device) \
     X(DevicePrimaryCtxRelease, _v2, kf_cu_device) \
     X(DevicePrimaryCtxGetState, , kf_cu_device, unsigned *, int *) \
+    X(CtxCreate, _v2, kf_cu_context *, unsigned, kf_cu_device) \
+    X(CtxDestroy, _v2, kf_cu_context) \
     X(CtxGetCurrent, , kf_cu_context *) \
     X(CtxSetCurrent, , kf_cu_context) \
     X(CtxPushCurrent, _v2, kf_cu_context) \
@@ -46,11 +48,11 @@ extern "C" {
     X(ModuleUnload, , kf_cu_module) \
     X(ModuleGetFunction, , kf_cu_function *, kf_cu_module, const char *) \
     X(ModuleGetGlobal, _v2, kf_cu_pointer *, size_t *, kf_cu_module, const char *) \
-    X(LinkCreate, _v2, unsigned, int *, void **, struct CUlinkState_st **) \
-    X(LinkAddData, _v2, struct CUlinkState_st *, int, void *, size_t, const char *, unsigned, \
+    X(LinkCreate, _v2, unsigned, int *, void **, kf_cu_link *) \
+    X(LinkAddData, _v2, kf_cu_link, int, void *, size_t, const char *, unsigned, \
       int *, void **) \
-    X(LinkComplete, , struct CUlinkState_st *, void **, size_t *) \
-    X(LinkDestroy, , struct CUlinkState_st *) \
+    X(LinkComplete, , kf_cu_link, void **, size_t *) \
+    X(LinkDestroy, , kf_cu_link) \
     X(FuncGetAttribute, , int *, int, kf_cu_function) \
     X(FuncSetAttribute, , kf_cu_function, int, int) \
     X(FuncGetModule, , kf_cu_module *, kf_cu_function) \

@@ -12,6 +12,7 @@ typedef unsigned long long kf_cu_pointer;
 typedef struct CUctx_st *kf_cu_context;
 typedef struct CUgreenCtx_st *kf_cu_green_context;
 typedef struct CUdevResourceDesc_st *kf_cu_resource_desc;
+typedef struct CUlinkState_st *kf_cu_link;
 typedef struct CUmod_st *kf_cu_module;
 typedef struct CUlib_st *kf_cu_library;
 typedef struct CUfunc_st *kf_cu_function;

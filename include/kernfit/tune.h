@@ -23,13 +23,11 @@
 #ifndef KERNFIT_TUNE_H
 #define KERNFIT_TUNE_H
 
-#include <kernfit/model.h>
+#include <kernfit/live.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-struct kf_function; /* live.h */
 
 /* ---- What to tune ---------------------------------------------------------------------------- */
 
@@ -51,8 +49,8 @@ typedef struct kf_tune_progress {
 } kf_tune_progress;
 
 /* Each returns 0 to go on. `stream` is kf_tuning.stream. */
-typedef int (*kf_tune_fn)(const kf_launch *launch, void *stream, void *user);
-typedef int (*kf_progress_fn)(const kf_tune_progress *progress, void *user);
+typedef int (*kf_tune_fn)(const kf_launch *launch, struct CUstream_st *stream, void *user);
+typedef int (*kf_tune_progress_fn)(const kf_tune_progress *progress, void *user);
 
 typedef size_t (*kf_shape_smem_fn)(const kf_dim3 *block, void *user);
 typedef void (*kf_warning_fn)(const char *message, void *user);
@@ -66,8 +64,8 @@ typedef struct kf_tuning {
     uint32_t budget_ms; /* after which kf_tune starts no more launches; 0 for 2,000 */
 
     /* kf_tune alone uses the next six. Give `args` or `launch`. */
-    void *stream; /* a CUstream or cudaStream_t; NULL for the default */
-    void **args;  /* the kernel's arguments, as for cuLaunchKernel */
+    struct CUstream_st *stream; /* NULL for the default */
+    void **args;                /* the kernel's arguments, as for cuLaunchKernel */
     /* Puts the candidate on `stream`. Nonzero drops it: the driver's error will do. */
     kf_tune_fn launch;
     /* Optional: restores the kernel's inputs before each launch, untimed. Nonzero cancels. */
@@ -75,7 +73,7 @@ typedef struct kf_tuning {
     /* Optional: called when a candidate's first launch has finished. Nonzero drops it as wrong. */
     kf_tune_fn check;
     /* Optional: called between rounds. Nonzero cancels. */
-    kf_progress_fn progress;
+    kf_tune_progress_fn progress;
 
     /* Optional: dynamic shared bytes that a block of this shape needs, beyond the wishes'. */
     kf_shape_smem_fn smem_for_shape;
@@ -137,9 +135,8 @@ typedef struct kf_tune_table {
  * `table` may be NULL; release *table with kf_tune_table_free. Zero items is KF_OK with a grid of
  * 0. Returns KF_ERR_NO_PLAN if no candidate launches and passes `check`, and KF_ERR_CANCELLED if a
  * callback asked to stop; on any failure *table is NULL and *out is unchanged. */
-KF_API kf_status kf_tune(struct kf_function *function, const kf_wishes *wishes,
-                         const kf_tuning *tuning, kf_launch *out, kf_tune_table **table,
-                         kf_error *error);
+KF_API kf_status kf_tune(kf_function *function, const kf_wishes *wishes, const kf_tuning *tuning,
+                         kf_launch *out, kf_tune_table **table, kf_error *error);
 
 KF_API void kf_tune_table_free(kf_tune_table *table);
 
@@ -159,18 +156,18 @@ typedef struct kf_online kf_online;
 
 /* `tuning` may be NULL. Both structs and their strings are copied; `function` and the callbacks'
  * `user` must outlive the tuner. wishes.items is ignored. */
-KF_API kf_status kf_online_create(struct kf_function *function, const kf_wishes *wishes,
+KF_API kf_status kf_online_create(kf_function *function, const kf_wishes *wishes,
                                   const kf_tuning *tuning, kf_online **out, kf_error *error);
 
 /* Launches the kernel once over `items`, which may be KF_NO_ITEMS, or over kf_tuning.extent if
  * there is one. Zero items launches nothing. */
-KF_API kf_status kf_online_launch(kf_online *online, uint64_t items, void **args, void *stream,
-                                  kf_error *error);
+KF_API kf_status kf_online_launch(kf_online *online, uint64_t items, void **args,
+                                  struct CUstream_st *stream, kf_error *error);
 
 /* The same in two halves, for a program that makes the launch itself: put *out on `stream`, and
  * nothing else, then call kf_online_end. If the launch fails, leave that call out. */
-KF_API kf_status kf_online_begin(kf_online *online, uint64_t items, void *stream, kf_launch *out,
-                                 kf_error *error);
+KF_API kf_status kf_online_begin(kf_online *online, uint64_t items, struct CUstream_st *stream,
+                                 kf_launch *out, kf_error *error);
 KF_API void kf_online_end(kf_online *online);
 
 typedef struct kf_online_state {

@@ -1,1 +1,2 @@
-kernfit_part(model base.c sized.c verdict.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+kernfit_part(model ${sources})

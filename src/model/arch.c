@@ -1,0 +1,121 @@
+/* The architectures. Each column's source:
+ *
+ *   warps, blocks, regs_per_block, smem, smem_per_block
+ *       CUDA C++ Programming Guide, "Technical Specifications per Compute Capability"
+ *   reserved, store, steps   the same guide, "Shared Memory" under each compute capability
+ *   files, unit, barriers    the figures in the toolkit's cuda_occupancy.h (13.0)
+ *   cluster                  8 is the guide's portable size; 16 is in the Hopper and Blackwell
+ *                            tuning guides
+ *
+ * A row's comment names any other source. Every SM has 65,536 registers.
+ */
+#include "model/error.h"
+#include "model/rules.h"
+
+#include <stdio.h>
+
+#define KB 1024
+#define REGS_PER_SM 65536
+#define CLUSTER_BLOCKS_PER_SM 8 /* measured on 9.0 */
+
+/* Carve-out steps in KB. An architecture has those from its smallest up to its whole size. */
+static const int16_t steps_7[] = {0, 8, 16, 32, 64, 96, -1};
+static const int16_t steps_7_5[] = {32, 64, -1};
+static const int16_t steps_8[] = {0, 8, 16, 32, 64, 100, 132, 164, 196, 228, -1};
+
+typedef struct row {
+    int32_t arch, warps, blocks, barriers, regs_per_block, files;
+    int32_t smem, smem_per_block, reserved, store; /* KB */
+    int32_t unit;
+    int32_t cluster;
+    const int16_t *steps;
+    uint32_t flags, measured, inferred;
+} row;
+
+#define HALVES KF_GPU_PARTITIONED_CACHING
+#define COOP KF_GPU_COOPERATIVE
+#define MODERN (KF_GPU_COOPERATIVE | KF_GPU_DRIVER_COUNTS_BARRIERS)
+
+/* Before 9.0, NVIDIA lists a barrier pool but never applies it. */
+#define POOL KF_FACT_BARRIER_POOL
+/* Measured on 9.0, and carried over to the others that reserve shared memory or have clusters. */
+#define RULE KF_FACT_CARVEOUT_RULE
+#define CLUSTERS KF_FACT_CLUSTER_LIMITS
+#define ALL (KF_FACT_LIMITS | POOL | KF_FACT_SMEM_UNIT | KF_FACT_CARVEOUT_STEPS | RULE | CLUSTERS)
+
+/* clang-format off */
+static const row archs[] = {
+/*  arch warps blocks barriers regs/blk files smem /blk resv store unit cluster steps */
+    { 50, 64, 32, 64, 65536, 4,  64,  48, 0,   0, 256,  0, NULL,      0,             0, POOL},
+    { 52, 64, 32, 64, 65536, 4,  96,  48, 0,   0, 256,  0, NULL,      HALVES,        0, POOL},
+    { 53, 64, 32, 64, 32768, 4,  64,  48, 0,   0, 256,  0, NULL,      HALVES,        0, POOL},
+    { 60, 64, 32, 64, 65536, 2,  64,  48, 0,   0, 256,  0, NULL,      COOP,          0, POOL},
+    { 61, 64, 32, 64, 65536, 4,  96,  48, 0,   0, 256,  0, NULL,      COOP | HALVES, 0, POOL},
+    { 62, 64, 32, 64, 32768, 4,  64,  48, 0,   0, 256,  0, NULL,      COOP | HALVES, 0, POOL},
+    { 70, 64, 32, 64, 65536, 4,  96,  96, 0, 128, 256,  0, steps_7,   COOP,          0, POOL},
+    { 72, 64, 32, 64, 65536, 4,  96,  96, 0, 128, 256,  0, steps_7,   COOP,          0, POOL},
+    { 75, 32, 16, 32, 65536, 4,  64,  64, 0,  96, 256,  0, steps_7_5, COOP,          0, POOL},
+    { 80, 64, 32, 64, 65536, 4, 164, 163, 1, 192, 128,  0, steps_8,   COOP,          0, POOL | RULE},
+    /* NVIDIA lists 16 barriers. A card ran 2 blocks of 16 barriers per SM, and hung at 3. */
+    { 86, 48, 16, 32, 65536, 4, 100,  99, 1, 128, 128,  0, steps_8,   COOP,          0, POOL | RULE},
+    { 87, 48, 16, 16, 65536, 4, 164, 163, 1, 192, 128,  0, steps_8,   COOP,          0, POOL | RULE},
+    /* A target of nvcc 13 that the guide lacks. cuda_occupancy.h treats it as 8.6. */
+    { 88, 48, 16, 16, 65536, 4, 100,  99, 1, 128, 128,  0, steps_8,   COOP,          0, POOL | RULE | KF_FACT_LIMITS},
+    { 89, 48, 24, 24, 65536, 4, 100,  99, 1, 128, 128,  0, steps_8,   COOP,          0, POOL | RULE},
+    /* Measured on an H100 and an H200: tests/data/h100. */
+    { 90, 64, 32, 64, 65536, 4, 228, 227, 1, 256, 128, 16, steps_8,   MODERN,      ALL, 0},
+    {100, 64, 32, 64, 65536, 4, 228, 227, 1, 256, 128, 16, steps_8,   MODERN,        0, RULE | CLUSTERS},
+    /* CUDA 12's name for 11.0. */
+    {101, 48, 24, 24, 65536, 4, 228, 227, 1, 256, 128,  8, steps_8,   MODERN,        0, RULE | CLUSTERS},
+    {103, 64, 32, 64, 65536, 4, 228, 227, 1, 256, 128, 16, steps_8,   MODERN,        0, RULE | CLUSTERS},
+    {110, 48, 24, 24, 65536, 4, 228, 227, 1, 256, 128,  8, steps_8,   MODERN,        0, RULE | CLUSTERS},
+    /* 24 blocks, as in cuda_occupancy.h. */
+    {120, 48, 24, 24, 65536, 4, 100,  99, 1, 128, 128,  8, steps_8,   MODERN,        0, RULE | CLUSTERS},
+    {121, 48, 24, 24, 65536, 4, 100,  99, 1, 128, 128,  8, steps_8,   MODERN,        0, RULE | CLUSTERS},
+};
+/* clang-format on */
+
+static kf_gpu gpu_of(const row *from)
+{
+    kf_gpu gpu = KF_GPU_INIT;
+    snprintf(gpu.name, sizeof gpu.name, "sm_%d", from->arch);
+    gpu.arch = from->arch;
+    gpu.flags = from->flags;
+    gpu.measured = from->measured;
+    gpu.inferred = from->inferred;
+    gpu.max_warps_per_sm = from->warps;
+    gpu.max_blocks_per_sm = from->blocks;
+    gpu.barriers_per_sm = from->barriers;
+    gpu.regs_per_sm = REGS_PER_SM;
+    gpu.regs_per_block = from->regs_per_block;
+    gpu.reg_files = from->files;
+    gpu.smem_per_sm = from->smem * KB;
+    gpu.smem_per_block = from->smem_per_block * KB;
+    gpu.smem_reserved = from->reserved * KB;
+    gpu.smem_unit = from->unit;
+    gpu.l1_and_smem = from->store * KB;
+    for (const int16_t *step = from->steps; step && *step >= 0 && *step <= from->smem; step++)
+        gpu.carveout_steps[gpu.carveout_step_count++] = *step * KB;
+    gpu.max_cluster_size = from->cluster;
+    gpu.cluster_blocks_per_sm = from->cluster ? CLUSTER_BLOCKS_PER_SM : 0;
+    return gpu;
+}
+
+kf_status kf_arch_at(size_t index, kf_gpu *out)
+{
+    if (!kf_sized_writable(out, KF_GPU_FLOOR))
+        return KF_ERR_ARGUMENT;
+    if (index >= KF_COUNT(archs))
+        return KF_ERR_NOT_FOUND;
+    kf_gpu gpu = gpu_of(&archs[index]);
+    kf_sized_write(out, &gpu, sizeof gpu);
+    return KF_OK;
+}
+
+kf_status kf_gpu_for_arch(int32_t arch, kf_gpu *out)
+{
+    size_t index = 0;
+    while (index < KF_COUNT(archs) && archs[index].arch != arch)
+        index++;
+    return kf_arch_at(index, out);
+}

@@ -1,0 +1,69 @@
+/* Checks on what callers pass, cheap enough for the hot calls. Each kf_*_view returns the caller's
+ * struct, or `copy` filled from it if it is from another release, or NULL if it is unusable. */
+#ifndef KF_MODEL_ARGUMENTS_H
+#define KF_MODEL_ARGUMENTS_H
+
+#include "model/rules.h"
+
+static inline const void *kf_sized_view(const void *theirs, void *copy, size_t size, size_t floor)
+{
+    if (theirs && *(const uint32_t *)theirs == size)
+        return theirs;
+    return kf_sized_read(copy, size, theirs, floor) ? copy : NULL;
+}
+
+/* Catches a GPU that was never filled in. kf_gpu_validate is the thorough check. */
+static inline const kf_gpu *kf_gpu_view(const kf_gpu *theirs, kf_gpu *copy)
+{
+    const kf_gpu *gpu = kf_sized_view(theirs, copy, sizeof *copy, KF_GPU_FLOOR);
+    return gpu && gpu->smem_unit > 0 && gpu->sms != 0 ? gpu : NULL;
+}
+
+static inline const kf_kernel *kf_kernel_view(const kf_kernel *theirs, kf_kernel *copy)
+{
+    const kf_kernel *kernel = kf_sized_view(theirs, copy, sizeof *copy, KF_KERNEL_FLOOR);
+    if (!kernel ||
+        (kernel->regs | kernel->static_smem | kernel->max_threads | kernel->max_cluster) < 0)
+        return NULL;
+    return (uint32_t)kernel->barriers + 1 <= KF_MAX_BARRIERS + 1 ? kernel : NULL;
+}
+
+static inline const kf_launch *kf_launch_view(const kf_launch *theirs, kf_launch *copy)
+{
+    const kf_launch *launch = kf_sized_view(theirs, copy, sizeof *copy, KF_LAUNCH_FLOOR);
+    if (!launch || (uint64_t)launch->dynamic_smem > KF_MAX_SMEM_ARGUMENT)
+        return NULL;
+    return (uint32_t)launch->carveout + 1 <= 101 && launch->opt_in >= KF_MAX ? launch : NULL;
+}
+
+static inline const kf_wishes *kf_wishes_view(const kf_wishes *theirs, kf_wishes *copy)
+{
+    const kf_wishes *wishes = kf_sized_view(theirs, copy, sizeof *copy, KF_WISHES_FLOOR);
+    if (!wishes || wishes->reserved || (uint64_t)wishes->smem_per_thread > INT32_MAX)
+        return NULL;
+    if ((wishes->min_block | wishes->max_block | wishes->blocks_per_sm | wishes->max_blocks_per_sm |
+         wishes->cluster | wishes->reserve_sms | wishes->group_width) < 0)
+        return NULL;
+    if (wishes->dynamic_smem != KF_MAX && (uint64_t)wishes->dynamic_smem > KF_MAX_SMEM_ARGUMENT)
+        return NULL;
+    return (uint32_t)wishes->carveout + 2 <= 102 ? wishes : NULL;
+}
+
+/* Room for the copies of a call's arguments. */
+typedef struct kf_copies {
+    kf_gpu gpu;
+    kf_kernel kernel;
+    kf_launch launch;
+} kf_copies;
+
+/* Replaces each pointer by its view; false if any is unusable. */
+static inline bool kf_view_all(const kf_gpu **gpu, const kf_kernel **kernel,
+                               const kf_launch **launch, kf_copies *copies)
+{
+    *gpu = kf_gpu_view(*gpu, &copies->gpu);
+    *kernel = kf_kernel_view(*kernel, &copies->kernel);
+    *launch = kf_launch_view(*launch, &copies->launch);
+    return *gpu && *kernel && *launch;
+}
+
+#endif

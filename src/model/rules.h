@@ -1,0 +1,315 @@
+/* The hardware's rules, each once. docs/model.md gives their sources. They are inline because
+ * kf_blocks_per_sm and kf_best_block are little else, and take a few nanoseconds. */
+#ifndef KF_MODEL_RULES_H
+#define KF_MODEL_RULES_H
+
+#include "model/floors.h"
+
+#include <kernfit/model.h>
+
+/* The same from 5.0 to 12.1 (CUDA Programming Guide, technical specifications). */
+enum {
+    KF_WARP = 32,
+    KF_MAX_THREADS = 1024,
+    KF_MAX_BLOCK_Z = 64,
+    KF_MAX_GRID_X = INT32_MAX,
+    KF_MAX_GRID_YZ = 65535,
+    KF_MAX_REGS = 255,
+    KF_REG_UNIT = 256, /* a warp's registers come in multiples of this */
+    KF_MAX_BARRIERS = 16,
+    KF_DEFAULT_SMEM_LIMIT = 48 * 1024, /* without opting in; also the most static */
+    KF_PORTABLE_CLUSTER = 8,
+    KF_DEFAULT_STACK = 1024, /* a context reserves this for each thread in any case */
+    KF_MAX_STACK = 512 * 1024
+};
+
+#define KF_UNLIMITED INT32_MAX
+#define KF_MAX_SMEM_ARGUMENT (INT64_C(1) << 48) /* keeps sums and products in range */
+
+static inline int64_t kf_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t kf_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline uint64_t kf_divide_up(uint64_t a, uint64_t b)
+{
+    return a / b + (a % b != 0);
+}
+
+/* x * y * z, or INT64_MAX if that is more. */
+static inline int64_t kf_volume(kf_dim3 dim)
+{
+    uint64_t area = (uint64_t)dim.x * dim.y;
+    if (area > INT32_MAX && dim.z && area > (uint64_t)INT64_MAX / dim.z)
+        return INT64_MAX;
+    return (int64_t)(area * dim.z);
+}
+
+static inline bool kf_is_set(kf_dim3 dim)
+{
+    return (dim.x | dim.y | dim.z) != 0;
+}
+
+static inline bool kf_same_dim3(kf_dim3 a, kf_dim3 b)
+{
+    return a.x == b.x && a.y == b.y && a.z == b.z;
+}
+
+static inline int32_t kf_warps(int32_t threads)
+{
+    return (int32_t)(((uint32_t)threads + KF_WARP - 1) / KF_WARP);
+}
+
+/* ---- The block ---- */
+
+static inline bool kf_block_shape_is_valid(kf_dim3 block)
+{
+    return block.x - 1 < KF_MAX_THREADS && block.y - 1 < KF_MAX_THREADS &&
+           block.z - 1 < KF_MAX_BLOCK_Z && block.x * block.y * block.z <= KF_MAX_THREADS;
+}
+
+static inline kf_dim3 kf_cluster_of(const kf_kernel *kernel, const kf_launch *launch)
+{
+    return kf_is_set(launch->cluster) ? launch->cluster : kernel->cluster;
+}
+
+static inline bool kf_is_clustered(const kf_kernel *kernel, const kf_launch *launch)
+{
+    return kf_is_set(launch->cluster) || kf_is_set(kernel->cluster);
+}
+
+static inline bool kf_must_be_resident(const kf_launch *launch)
+{
+    return launch->flags & (KF_LAUNCH_COOPERATIVE | KF_LAUNCH_BLOCKS_WAIT);
+}
+
+/* ---- Registers ---- */
+
+static inline int32_t kf_regs_per_warp(int32_t regs)
+{
+    return (regs * KF_WARP + KF_REG_UNIT - 1) & -KF_REG_UNIT;
+}
+
+/* The warps of one block that pass the launch check. It rounds the block up to four warps, also on
+ * 6.0, whose two files would hold more, so that all of Pascal runs the same code. */
+static inline int32_t kf_reg_warps_per_block(const kf_gpu *gpu, int32_t regs)
+{
+    if (regs == 0 || regs > KF_MAX_REGS)
+        return regs ? 0 : KF_UNLIMITED;
+    return (int32_t)((uint32_t)gpu->regs_per_block / (uint32_t)kf_regs_per_warp(regs)) & -4;
+}
+
+/* A warp's registers lie in one file, so what is left at the end of each is lost. */
+static inline int32_t kf_reg_warps_per_sm(const kf_gpu *gpu, int32_t regs)
+{
+    if (regs == 0 || regs > KF_MAX_REGS)
+        return regs ? 0 : KF_UNLIMITED;
+    return (int32_t)((uint32_t)gpu->regs_per_sm / (uint32_t)kf_regs_per_warp(regs)) &
+           -gpu->reg_files;
+}
+
+static inline int32_t kf_threads_by_regs(const kf_gpu *gpu, int32_t regs)
+{
+    return (int32_t)kf_min(kf_reg_warps_per_block(gpu, regs), KF_MAX_THREADS / KF_WARP) * KF_WARP;
+}
+
+static inline int32_t kf_max_threads(const kf_gpu *gpu, const kf_kernel *kernel)
+{
+    int32_t threads = kf_threads_by_regs(gpu, kernel->regs);
+    return kernel->max_threads ? (int32_t)kf_min(threads, kernel->max_threads) : threads;
+}
+
+/* Partitioned caching keeps a block in one half of the SM, unless it needs more registers. */
+static inline bool kf_can_partition(const kf_gpu *gpu, const kf_kernel *kernel)
+{
+    return (kernel->flags & KF_KERNEL_PARTITIONED_CACHING) &&
+           (gpu->flags & KF_GPU_PARTITIONED_CACHING);
+}
+
+static inline int32_t kf_sm_parts(const kf_gpu *gpu, const kf_kernel *kernel, int32_t warps)
+{
+    return kf_can_partition(gpu, kernel) && kf_reg_warps_per_sm(gpu, kernel->regs) / 2 >= warps ? 2
+                                                                                                : 1;
+}
+
+static inline int32_t kf_blocks_by_warps(int32_t slots, int32_t warps, int32_t parts)
+{
+    return parts == 1 ? (int32_t)((uint32_t)slots / (uint32_t)warps) : slots / 2 / warps * 2;
+}
+
+/* ---- Named barriers ---- */
+
+static inline int32_t kf_barriers(const kf_gpu *gpu, const kf_kernel *kernel, bool must_be_resident)
+{
+    if (kernel->barriers != KF_UNKNOWN)
+        return kernel->barriers;
+    return must_be_resident && !(gpu->flags & KF_GPU_DRIVER_COUNTS_BARRIERS) ? KF_MAX_BARRIERS : 1;
+}
+
+static inline int32_t kf_blocks_by_barriers(const kf_gpu *gpu, int32_t barriers)
+{
+    return barriers ? gpu->barriers_per_sm / barriers : KF_UNLIMITED;
+}
+
+/* ---- Shared memory ---- */
+
+static inline int64_t kf_smem_round(const kf_gpu *gpu, int64_t bytes)
+{
+    return (bytes + gpu->smem_unit - 1) & -(int64_t)gpu->smem_unit;
+}
+
+/* What a block with `used` static and dynamic bytes takes of the SM. */
+static inline int64_t kf_smem_footprint(const kf_gpu *gpu, int64_t used)
+{
+    return kf_smem_round(gpu, used + gpu->smem_reserved);
+}
+
+static inline int64_t kf_max_opt_in(const kf_gpu *gpu, const kf_kernel *kernel)
+{
+    return (int64_t)gpu->smem_per_block - kernel->static_smem;
+}
+
+/* The most dynamic bytes that launch; negative if the static ones or the opt-in are too many. */
+static inline int64_t kf_dynamic_limit(const kf_gpu *gpu, const kf_kernel *kernel, int64_t opt_in)
+{
+    int64_t without = KF_DEFAULT_SMEM_LIMIT - (int64_t)kernel->static_smem;
+    if (opt_in == KF_DEFAULT)
+        return without;
+    int64_t most = kf_max_opt_in(gpu, kernel);
+    return opt_in == KF_MAX ? most : opt_in <= most ? opt_in : -1;
+}
+
+/* The smallest carve-out that holds `bytes`, or else the largest. */
+static inline int32_t kf_carveout_step(const kf_gpu *gpu, int64_t bytes)
+{
+    for (int32_t i = 0; i < gpu->carveout_step_count && i < KF_MAX_CARVEOUT_STEPS; i++)
+        if (gpu->carveout_steps[i] >= bytes)
+            return gpu->carveout_steps[i];
+    return gpu->smem_per_sm;
+}
+
+static inline int64_t kf_percent_of_smem(const kf_gpu *gpu, int32_t percent)
+{
+    return (int64_t)percent * gpu->smem_per_sm / 100;
+}
+
+/* The documented size, by which the driver counts: the percentage, and at least one block. */
+static inline int32_t kf_documented_carveout(const kf_gpu *gpu, int32_t percent, int64_t footprint)
+{
+    if (percent == KF_DEFAULT)
+        return gpu->smem_per_sm;
+    return kf_carveout_step(gpu, kf_max(kf_percent_of_smem(gpu, percent), footprint));
+}
+
+/* The size that an explicit percentage really gets: room for as many blocks as would fit in it
+ * without their reserved bytes. */
+static inline int32_t kf_real_carveout(const kf_gpu *gpu, int32_t percent, int64_t used)
+{
+    int64_t asked = kf_percent_of_smem(gpu, percent);
+    int64_t blocks = used ? kf_max(1, asked / kf_smem_round(gpu, used)) : gpu->max_blocks_per_sm;
+    return kf_carveout_step(gpu, kf_max(asked, blocks * kf_smem_footprint(gpu, used)));
+}
+
+static inline int32_t kf_blocks_by_smem(int32_t carveout, int64_t footprint)
+{
+    return footprint ? (int32_t)((uint32_t)carveout / (uint32_t)footprint) : KF_UNLIMITED;
+}
+
+/* The driver's count, which is never above the hardware's. */
+static inline int32_t kf_driver_blocks_by_smem(const kf_gpu *gpu, int32_t percent, int64_t used)
+{
+    if (used == 0) /* it does not count reserved bytes alone, and the SM makes room for them */
+        return KF_UNLIMITED;
+    int64_t footprint = kf_smem_footprint(gpu, used);
+    return kf_blocks_by_smem(kf_documented_carveout(gpu, percent, footprint), footprint);
+}
+
+/* ---- Blocks per SM ---- */
+
+static inline int32_t kf_block_cap(const kf_gpu *gpu, bool clustered)
+{
+    return clustered ? gpu->cluster_blocks_per_sm : gpu->max_blocks_per_sm;
+}
+
+/* The safe count by all that does not depend on the block's threads. */
+static inline int32_t kf_blocks_of_any_size(const kf_gpu *gpu, const kf_kernel *kernel,
+                                            const kf_launch *launch)
+{
+    if (launch->dynamic_smem > kf_dynamic_limit(gpu, kernel, launch->opt_in))
+        return 0;
+    int64_t blocks = kf_block_cap(gpu, kf_is_clustered(kernel, launch));
+    int32_t barriers = kf_barriers(gpu, kernel, kf_must_be_resident(launch));
+    if (barriers * blocks > gpu->barriers_per_sm)
+        blocks = kf_blocks_by_barriers(gpu, barriers);
+    int64_t used = kernel->static_smem + launch->dynamic_smem;
+    return (int32_t)kf_min(blocks, kf_driver_blocks_by_smem(gpu, launch->carveout, used));
+}
+
+static inline int32_t kf_warp_slots(const kf_gpu *gpu, const kf_kernel *kernel)
+{
+    return (int32_t)kf_min(gpu->max_warps_per_sm, kf_reg_warps_per_sm(gpu, kernel->regs));
+}
+
+static inline bool kf_block_fits_kernel(const kf_gpu *gpu, const kf_kernel *kernel, kf_dim3 block)
+{
+    if (!kf_block_shape_is_valid(block))
+        return false;
+    if (kf_is_set(kernel->required_block) && !kf_same_dim3(kernel->required_block, block))
+        return false;
+    return (int32_t)(block.x * block.y * block.z) <= kf_max_threads(gpu, kernel);
+}
+
+/* The lower of the driver's count and the hardware's; 0 if the block can't launch. */
+static inline int32_t kf_safe_blocks(const kf_gpu *gpu, const kf_kernel *kernel,
+                                     const kf_launch *launch)
+{
+    kf_dim3 block = launch->block;
+    if (!kf_block_fits_kernel(gpu, kernel, block))
+        return 0;
+    int32_t warps = kf_warps((int32_t)(block.x * block.y * block.z));
+    int32_t parts = kf_sm_parts(gpu, kernel, warps);
+    return (int32_t)kf_min(kf_blocks_by_warps(kf_warp_slots(gpu, kernel), warps, parts),
+                           kf_blocks_of_any_size(gpu, kernel, launch));
+}
+
+/* ---- The whole GPU (grid.c) ---- */
+
+/* The largest cluster that this launch may have. */
+int32_t kf_cluster_limit(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch);
+
+/* Blocks resident at once, at `blocks` to an SM; KF_UNKNOWN without an SM count. For clusters on a
+ * GPU whose groups are not known, an upper bound. */
+int64_t kf_resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                           int32_t blocks);
+
+/* Whether kf_resident_blocks is only an upper bound. */
+bool kf_residency_is_a_bound(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch);
+
+/* The blocks that a launch starts, or KF_UNKNOWN for KF_LAUNCH_ANY_GRID. */
+int64_t kf_grid_blocks(const kf_kernel *kernel, const kf_launch *launch);
+
+/* Of `blocks` to an SM, how many a grid of `grid_blocks` needs if `spare_sms` are left to others.
+ */
+int32_t kf_blocks_needed(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                         int32_t blocks, int64_t grid_blocks, int32_t spare_sms);
+
+/* ---- The public calls, for arguments already checked ---- */
+
+kf_occupancy kf_occupancy_of(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch);
+
+int64_t kf_most_of(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                   kf_resource resource, int32_t blocks);
+
+/* The least percentage whose documented size is above `bytes`, or 101. */
+int32_t kf_percent_above(const kf_gpu *gpu, int32_t bytes);
+
+/* kf_best_carveout, for `needed` blocks on an SM. */
+int32_t kf_carveout_for(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                        int32_t needed);
+
+#endif

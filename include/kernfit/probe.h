@@ -22,7 +22,7 @@ extern "C" {
  * that order. NULL is the GPU present, "cuda:0". KF_ERR_NOT_FOUND suggests names that are near. */
 KF_API kf_status kf_gpu_open(const char *spec, kf_gpu *out, kf_error *error);
 
-/* Reads a GPU file of at most 16 MiB. KF_ERR_FORMAT names the figure that is missing or impossible,
+/* Reads a GPU file of at most 8 MiB. KF_ERR_FORMAT names the figure that is missing or impossible,
  * or says that the file is of a later version. */
 KF_API kf_status kf_gpu_load(const char *path, kf_gpu *out, kf_error *error);
 

@@ -1,0 +1,1 @@
+kernfit_part(probe gpu_file.c)

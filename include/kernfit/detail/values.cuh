@@ -1,0 +1,71 @@
+// Moving values of any trivially copyable type, as 32-bit words. Not part of the API.
+#ifndef KERNFIT_DETAIL_VALUES_CUH
+#define KERNFIT_DETAIL_VALUES_CUH
+
+#include <kernfit/detail/ptx.cuh>
+
+namespace kf::detail {
+
+template <class A, class B>
+inline constexpr bool same = false;
+template <class A>
+inline constexpr bool same<A, A> = true;
+
+template <class T, class... Types>
+inline constexpr bool one_of = (same<T, Types> || ...);
+
+// A parameter of type like<T> converts to T instead of taking part in deducing it.
+template <class T>
+struct identity {
+    using type = T;
+};
+template <class T>
+using like = typename identity<T>::type;
+
+template <class T>
+inline constexpr unsigned word_count = (sizeof(T) + 3) / 4;
+
+template <class T>
+KF_DEVICE void copy_bytes(void *to, const void *source)
+{
+    static_assert(__is_trivially_copyable(T),
+                  "kernfit's collectives need a trivially copyable type");
+#ifdef __clang__
+    __builtin_memcpy(to, source, sizeof(T));
+#else
+    memcpy(to, source, sizeof(T));
+#endif
+}
+
+// A trivially copyable type need have neither an assignment nor a default constructor.
+template <class T>
+KF_DEVICE void assign(T &to, const like<T> &value)
+{
+    copy_bytes<T>(&to, &value);
+}
+
+// Returns the value whose word i is change(word i of x, i).
+template <class T, class Change>
+KF_DEVICE T map_words(T x, Change change)
+{
+    unsigned words[word_count<T>] = {};
+    copy_bytes<T>(words, &x);
+#pragma unroll
+    for (unsigned i = 0; i < word_count<T>; i++) {
+        words[i] = change(words[i], i);
+    }
+    copy_bytes<T>(&x, words);
+    return x;
+}
+
+template <from Source, class T>
+KF_DEVICE T shuffle(unsigned mask, const T &x, unsigned operand, unsigned bound = 31)
+{
+    return map_words(x, [=](unsigned word, unsigned) {
+        return shuffle_word<Source>(mask, word, operand, bound);
+    });
+}
+
+} // namespace kf::detail
+
+#endif

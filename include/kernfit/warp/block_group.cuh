@@ -1,0 +1,185 @@
+// Groups of consecutive threads of one block, across its warps.
+#ifndef KERNFIT_WARP_BLOCK_GROUP_CUH
+#define KERNFIT_WARP_BLOCK_GROUP_CUH
+
+#include <kernfit/detail/steps.cuh>
+#include <kernfit/warp/layout.cuh>
+
+namespace kf {
+
+// The scratch that starts `offset` bytes (rounded up to 4) into dynamic shared memory, or null if
+// the launch gave too few bytes for it. Every thread of the grid gets the same answer.
+template <class T>
+KF_DEVICE block_scratch<T> *dynamic_scratch(unsigned offset = 0)
+{
+    extern __shared__ unsigned kf_dynamic_words[];
+    const unsigned long long words = (offset + 3ULL) / 4;
+    if (words * 4 + block_scratch_bytes < T >> detail::dynamic_shared_bytes()) {
+        return nullptr;
+    }
+    return reinterpret_cast<block_scratch<T> *>(kf_dynamic_words + words);
+}
+
+// The whole block, or its threads cut into groups of `width` with no gap between them.
+// Besides the members here it has all the scans and reductions of collectives.cuh, for any type no
+// larger than Largest.
+//
+// Every thread of the block makes each call, as for __syncthreads(). Calls may follow each other
+// on one scratch with nothing in between; synchronise the block before its memory has another use.
+//
+//     __shared__ kf::block_scratch<int> scratch;
+//     kf::block_group block(&scratch);
+//     auto [offset, total] = block.exclusive_scan_with_total(count, 0);
+template <class Largest>
+class block_group : public detail::scans<block_group<Largest>> {
+public:
+    // Traps if `scratch` is null, as it is when dynamic_scratch() found too little memory.
+    KF_DEVICE explicit block_group(block_scratch<Largest> *scratch)
+        : scratch_(scratch), width_(detail::threads_in_block()), first_(0), tail_first_(0)
+    {
+        detail::require(scratch != nullptr);
+    }
+
+    // `width` is the same for the whole block; 0 traps. Threads left over at the end of the block
+    // form one short group, which works like any other but has no index.
+    KF_DEVICE block_group(block_scratch<Largest> *scratch, unsigned width) : block_group(scratch)
+    {
+        detail::require(width != 0);
+        width_ = width;
+        first_ = thread() / width * width;
+        tail_first_ = (lane() * 32 + 31) / width * width;
+    }
+
+    KF_DEVICE unsigned rank() const { return thread() - first_; }
+    KF_DEVICE unsigned size() const
+    {
+        return detail::least(width_, detail::threads_in_block() - first_);
+    }
+
+    // False in the short group.
+    KF_DEVICE bool whole() const { return size() == width_; }
+
+    // The group's number among the grid's whole groups, or no_group.
+    KF_DEVICE unsigned long long index() const
+    {
+        return whole() ? detail::block_in_grid() * per_block() + first_ / width_ : no_group;
+    }
+
+    // The grid's whole groups.
+    KF_DEVICE unsigned long long count() const { return detail::blocks_in_grid() * per_block(); }
+
+    // Every thread gets the `x` of rank `source`, or of the last rank if the group is shorter.
+    // The threads of a group agree on `source`.
+    template <class T>
+    KF_DEVICE T broadcast(T x, unsigned source = 0) const
+    {
+        const unsigned sender = first_ + detail::least(source, size() - 1);
+        const T nearby = from_thread(x, spans_warps() ? thread() : sender);
+        if (!any_spans_warps()) {
+            return nearby;
+        }
+        detail::sync_block();
+        if (spans_warps() && thread() == sender) {
+            store(scratch_->heads, last() / 32, x);
+        }
+        detail::sync_block();
+        return spans_warps() ? load(scratch_->heads, last() / 32, x) : nearby;
+    }
+
+private:
+    friend class detail::scans<block_group>;
+    using per_warp = typename block_scratch<Largest>::per_warp;
+
+    KF_DEVICE static unsigned thread() { return detail::thread_in_block(); }
+    KF_DEVICE static unsigned lane() { return thread() % 32; }
+    KF_DEVICE static unsigned warp() { return thread() / 32; }
+
+    KF_DEVICE unsigned last() const { return first_ + size() - 1; }
+    KF_DEVICE unsigned per_block() const { return detail::threads_in_block() / width_; }
+    KF_DEVICE bool began_earlier() const { return first_ / 32 < warp(); }
+    KF_DEVICE bool spans_warps() const { return first_ / 32 != last() / 32; }
+
+    // The same for the whole block, so that all of it or none reaches the barriers.
+    KF_DEVICE bool any_spans_warps() const
+    {
+        const bool divides_warp = width_ <= 32 && (width_ & (width_ - 1)) == 0;
+        return detail::threads_in_block() > 32 && !divides_warp;
+    }
+
+    template <class T>
+    KF_DEVICE static T from_thread(const T &x, unsigned source)
+    {
+        return detail::shuffle<detail::from::lane>(detail::all_lanes, x, source % 32);
+    }
+
+    template <class T>
+    KF_DEVICE static void store(per_warp &slots, unsigned slot, const T &x)
+    {
+        static_assert(sizeof(T) <= sizeof(slots) / 32, "this type is too large for the scratch");
+        detail::map_words(x, [&](unsigned word, unsigned i) { return slots[i][slot] = word; });
+    }
+
+    // `any` stands in for a default constructor.
+    template <class T>
+    KF_DEVICE static T load(const per_warp &slots, unsigned slot, const T &any)
+    {
+        return detail::map_words(any, [&](unsigned, unsigned i) { return slots[i][slot]; });
+    }
+
+    // From each thread's scan within its warp, fills two rows of the scratch:
+    //   carries[w]  the total so far of the group that holds the last lane of warp w;
+    //   heads[w]    the part in warp w of a group that began earlier and ends there.
+    // Both are written between the barriers and read after them, while tails are written before
+    // and read between. That is why the next call needs no barrier of its own.
+    template <bool Total, class T, class Op>
+    KF_DEVICE void link_warps(const T &sum, Op op) const
+    {
+        if (lane() == 31) {
+            store(scratch_->tails, warp(), sum);
+        }
+        detail::sync_block();
+        if (warp() == 0) {
+            const bool has_warp = lane() < detail::threads_in_block() / 32;
+            const T tail = has_warp ? load(scratch_->tails, lane(), sum) : sum;
+            const unsigned bound = has_warp ? tail_first_ / 32 : lane();
+            store(scratch_->carries, lane(),
+                  detail::scan_lanes<detail::from::below>(detail::all_lanes, tail, op, lane(),
+                                                          bound, 32));
+        }
+        if (Total && began_earlier() && thread() == last()) {
+            store(scratch_->heads, warp(), sum);
+        }
+        detail::sync_block();
+    }
+
+    template <bool Before, bool Total, class T, class Op>
+    KF_DEVICE detail::parts<T> scan_parts(const T &x, Op op) const
+    {
+        using detail::all_lanes, detail::assign, detail::from;
+        const unsigned bound = began_earlier() ? 0 : first_ % 32;
+        T sum = detail::scan_lanes<from::below>(all_lanes, x, op, lane(), bound, 32);
+        T total = Total ? from_thread(sum, spans_warps() ? thread() : last()) : sum;
+        if (any_spans_warps()) {
+            link_warps<Total>(sum, op);
+        }
+        const T carry = began_earlier() ? load(scratch_->carries, warp() - 1, x) : x;
+        if (began_earlier()) {
+            assign(sum, op(carry, sum));
+        }
+        if (Total && spans_warps()) {
+            const unsigned end = last() / 32;
+            assign(total, op(load(scratch_->carries, end - 1, x), load(scratch_->heads, end, x)));
+        }
+        const T before = Before ? detail::shuffle<from::below>(all_lanes, sum, 1, bound) : sum;
+        return {sum, lane() == 0 ? carry : before, total};
+    }
+
+    block_scratch<Largest> *scratch_;
+    unsigned width_;
+    unsigned first_;      // the first thread of this thread's group
+    unsigned tail_first_; // the same for the last thread of warp number lane()
+};
+
+} // namespace kf
+
+#endif

@@ -1,0 +1,269 @@
+// Groups scanned a second by kernfit, over CUB's, on a full GPU with the values in registers.
+// Every thread's result is checked, CUB's too.
+#include "race.cuh"
+
+#include <kernfit/warp.cuh>
+
+#include <cub/block/block_scan.cuh>
+#include <cub/warp/warp_scan.cuh>
+
+#include <array>
+#include <utility>
+
+constexpr unsigned rounds = 2048;
+constexpr unsigned warp_block = 256;
+
+// A kind of scan: how each library does it, and what it gives for the inputs of one group.
+template <class T>
+struct inclusive_sum {
+    using type = T;
+
+    template <class Group>
+    __device__ static T ours(const Group &group, T x)
+    {
+        return group.inclusive_scan(x);
+    }
+
+    template <class Scan>
+    __device__ static T cubs(Scan scan, T x)
+    {
+        scan.InclusiveSum(x, x);
+        return x;
+    }
+
+    static T expected(T x, T before, T) { return before + x; }
+};
+
+template <class T>
+struct exclusive_sum_and_total {
+    using type = T;
+
+    template <class Group>
+    __device__ static T ours(const Group &group, T x)
+    {
+        const auto [before, total] = group.exclusive_scan_with_total(x, 0);
+        return before + total;
+    }
+
+    template <class Scan>
+    __device__ static T cubs(Scan scan, T x)
+    {
+        T before, total;
+        scan.ExclusiveSum(x, before, total);
+        return before + total;
+    }
+
+    static T expected(T, T before, T total) { return before + total; }
+};
+
+// An operator that neither library knows.
+struct own_operator : inclusive_sum<int> {
+    struct add {
+        __device__ int operator()(int a, int b) const { return a + b; }
+    };
+
+    template <class Group>
+    __device__ static int ours(const Group &group, int x)
+    {
+        return group.inclusive_scan(x, add());
+    }
+
+    template <class Scan>
+    __device__ static int cubs(Scan scan, int x)
+    {
+        scan.InclusiveScan(x, x, add());
+        return x;
+    }
+};
+
+// Inputs stay small, so that sums of floats are exact.
+__host__ __device__ inline int first_input(unsigned thread)
+{
+    return thread * 5 % 7;
+}
+
+template <class T, class Scan>
+__device__ void repeat(T *out, T flip, Scan scan)
+{
+    T x = first_input(threadIdx.x), sum = 0;
+#pragma unroll 4
+    for (unsigned round = 0; round < rounds; round++) {
+        sum += scan(x);
+        x = flip - x;
+    }
+    out[blockIdx.x * blockDim.x + threadIdx.x] = sum;
+}
+
+template <class Kind, unsigned Width, kf::form Form, class T = typename Kind::type>
+__global__ void our_warps(T *out, T flip, unsigned width)
+{
+    const auto group = [=] {
+        if constexpr (Width == kf::dynamic_width)
+            return kf::warp_group<Width, Form>(width);
+        else
+            return kf::warp_group<Width, Form>();
+    }();
+    if (Width == 32 || group.whole())
+        repeat(out, flip, [&](T x) { return Kind::ours(group, x); });
+}
+
+// CUB fits one group in a warp unless the width is a power of two.
+__host__ __device__ constexpr unsigned cub_groups(unsigned width)
+{
+    return (width & (width - 1)) == 0 ? 32 / width : 1;
+}
+
+template <class Kind, unsigned Width, class T = typename Kind::type>
+__global__ void cub_warps(T *out, T flip, unsigned)
+{
+    using scan = cub::WarpScan<T, Width>;
+    constexpr unsigned groups = cub_groups(Width);
+    __shared__ typename scan::TempStorage storage[warp_block / 32][groups];
+    const unsigned group = threadIdx.x % 32 / Width;
+    if (group < groups)
+        repeat(out, flip,
+               [&](T x) { return Kind::cubs(scan(storage[threadIdx.x / 32][group]), x); });
+}
+
+template <class Kind, class T = typename Kind::type>
+__global__ void our_blocks(T *out, T flip, unsigned)
+{
+    __shared__ kf::block_scratch<T> scratch;
+    const kf::block_group block(&scratch);
+    repeat(out, flip, [&](T x) { return Kind::ours(block, x); });
+}
+
+template <class Kind, unsigned Threads, cub::BlockScanAlgorithm Algorithm,
+          class T = typename Kind::type>
+__global__ void cub_blocks(T *out, T flip, unsigned)
+{
+    using scan = cub::BlockScan<T, Threads, Algorithm>;
+    __shared__ typename scan::TempStorage storage;
+    repeat(out, flip, [&](T x) {
+        const T result = Kind::cubs(scan(storage), x);
+        __syncthreads(); // CUB asks for this before its storage is used again
+        return result;
+    });
+}
+
+template <class Kind>
+class contest {
+public:
+    using T = typename Kind::type;
+
+    struct rival {
+        void (*kernel)(T *, T, unsigned);
+        unsigned groups; // in each warp, or 1 for a whole block
+    };
+
+    // Each rival's groups a second, over the first one's.
+    std::vector<double> run(unsigned width, unsigned block, const std::vector<rival> &rivals)
+    {
+        std::vector<std::function<void()>> launches;
+        for (const rival &r : rivals) {
+            launches.push_back(
+                [=] { r.kernel<<<threads_ / block, block>>>(out_.get(), flip, width); });
+            out_.clear();
+            launches.back()();
+            CHECK(right(width, block, r.groups));
+        }
+        const std::vector<double> times = race(launches);
+        std::vector<double> ratios;
+        for (size_t i = 0; i < rivals.size(); i++)
+            ratios.push_back(rivals[i].groups / times[i] / (rivals[0].groups / times[0]));
+        return ratios;
+    }
+
+private:
+    static constexpr T flip = 6;
+
+    bool right(unsigned width, unsigned block, unsigned groups) const
+    {
+        std::vector<T> expected(block);
+        for (unsigned base = 0; base < block; base += std::max(width, 32u))
+            for (unsigned first = base; first < base + groups * width; first += width)
+                expect_group(&expected[first], first, width);
+        const std::vector<T> got = out_.read();
+        for (unsigned first = 0; first < threads_; first += block)
+            if (!std::equal(expected.begin(), expected.end(), got.begin() + first))
+                return false;
+        return true;
+    }
+
+    static void expect_group(T *sums, unsigned first, unsigned width)
+    {
+        for (const bool flipped : {false, true}) {
+            const auto x = [=](unsigned rank) {
+                return flipped ? flip - first_input(first + rank) : T(first_input(first + rank));
+            };
+            T total = 0, before = 0;
+            for (unsigned rank = 0; rank < width; rank++)
+                total += x(rank);
+            for (unsigned rank = 0; rank < width; before += x(rank++))
+                sums[rank] += Kind::expected(x(rank), before, total) * (rounds / 2);
+        }
+    }
+
+    unsigned threads_ = sm_count() * 2048;
+    buffer<T> out_{threads_};
+};
+
+template <class Kind, unsigned... Less>
+static void compare_warps(const char *name, std::integer_sequence<unsigned, Less...>)
+{
+    constexpr auto divergent = kf::form::divergent, converged = kf::form::converged;
+    using rivals = std::vector<typename contest<Kind>::rival>;
+    const rivals by_width[] = {
+        {{cub_warps<Kind, Less + 1>, cub_groups(Less + 1)},
+         {our_warps<Kind, Less + 1, divergent>, 32 / (Less + 1)},
+         {our_warps<Kind, Less + 1, converged>, 32 / (Less + 1)},
+         {our_warps<Kind, kf::dynamic_width, divergent>, 32 / (Less + 1)},
+         {our_warps<Kind, kf::dynamic_width, converged>, 32 / (Less + 1)}}...};
+    contest<Kind> field;
+    double worst = 1e9, worst_odd = 1e9;
+    std::printf("\n%s\nwidth  divergent  converged   at run time: divergent  converged\n", name);
+    for (unsigned width = 1; width <= 32; width++) {
+        const std::vector<double> r = field.run(width, warp_block, by_width[width - 1]);
+        std::printf("%5u %10.3f %10.3f %24.3f %10.3f\n", width, r[1], r[2], r[3], r[4]);
+        worst = std::min({worst, r[1], r[2]});
+        if (width == 3 || width == 5 || width == 7)
+            worst_odd = std::min({worst_odd, r[1], r[2]});
+    }
+    std::printf("at least 0.98 at every width: %s (%.3f); 4 at widths 3, 5 and 7: %s (%.2f)\n",
+                verdict(worst >= 0.98), worst, verdict(worst_odd >= 4), worst_odd);
+}
+
+template <class Kind, unsigned Threads>
+static void compare_block(const char *name)
+{
+    const std::vector<double> r =
+        contest<Kind>().run(Threads, Threads,
+                            {{cub_blocks<Kind, Threads, cub::BLOCK_SCAN_RAKING>, 1},
+                             {cub_blocks<Kind, Threads, cub::BLOCK_SCAN_WARP_SCANS>, 1},
+                             {our_blocks<Kind>, 1}});
+    std::printf("%5u %10.3f %10.3f   %s\n", Threads, r[2], r[2] / r[1], name);
+}
+
+template <class Kind>
+static void compare_blocks(const char *name)
+{
+    compare_block<Kind, 128>(name);
+    compare_block<Kind, 256>(name);
+    compare_block<Kind, 1024>(name);
+}
+
+int main()
+{
+    support::require_gpu();
+    print_gpu();
+    const std::make_integer_sequence<unsigned, 32> widths;
+    compare_warps<inclusive_sum<int>>("int, inclusive sum", widths);
+    compare_warps<inclusive_sum<double>>("double, inclusive sum", widths);
+    compare_warps<exclusive_sum_and_total<float>>("float, exclusive sum and total", widths);
+    compare_warps<own_operator>("int, inclusive scan with the user's operator", widths);
+
+    std::printf("\nblock     raking warp scans   (CUB's two algorithms)\n");
+    compare_blocks<inclusive_sum<int>>("int, inclusive sum");
+    compare_blocks<exclusive_sum_and_total<int>>("int, exclusive sum and total");
+    return support::summary();
+}

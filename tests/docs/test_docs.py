@@ -20,10 +20,20 @@ import re
 import sys
 
 import pytest
-from conftest import BUILD, ROOT, SKIPPED
 from fences import FENCE, FENCES, PAGES, shows, skip_without_imports, transcript
-from support.toolchain import CC, CXX, NVCC, SANITIZERS, WARNINGS, python_environment, run
+from support.toolchain import (
+    BUILD,
+    CC,
+    CXX,
+    NVCC,
+    PYTHON_ENVIRONMENT,
+    ROOT,
+    SANITIZERS,
+    WARNINGS,
+    run,
+)
 
+SKIPPED = 77
 UNCHECKED = {"", "text", "cmake", "yaml", "toml", "csv", "ptx"}
 INCLUDE = ["-I", ROOT / "include"]
 LINK = ["-L", BUILD / "lib", f"-Wl,-rpath,{BUILD / 'lib'}", "-lkernfit", "-lm"]
@@ -109,7 +119,7 @@ def check_python(fence, folder):
         skip_without_imports(fence)
         source = folder / f"example{fence.line}.py"
         source.write_text(fence.text, encoding="utf-8")
-        env = {**environment(folder), **python_environment()}
+        env = {**environment(folder), **PYTHON_ENVIRONMENT}
         run(sys.executable, source, cwd=folder, env=env)
 
 

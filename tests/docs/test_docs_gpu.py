@@ -3,9 +3,8 @@
 import sys
 
 import pytest
-from conftest import BUILD
 from fences import FENCES, skip_without_imports
-from support.toolchain import python_environment, run
+from support.toolchain import BUILD, PYTHON_ENVIRONMENT, run
 
 EXAMPLES = [fence for fence in FENCES if fence.language == "python" and fence.needs_gpu]
 
@@ -18,4 +17,4 @@ def test_example(fence, tmp_path):
     skip_without_imports(fence)
     source = tmp_path / "example.py"
     source.write_text(fence.text, encoding="utf-8")
-    run(sys.executable, source, env={**python_environment(), "KERNFIT_CACHE": tmp_path})
+    run(sys.executable, source, env={**PYTHON_ENVIRONMENT, "KERNFIT_CACHE": tmp_path})

@@ -3,10 +3,12 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
-from conftest import BUILD, ROOT
-
-CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("KERNFIT_BUILD", ROOT / "build"))
+_CACHE_TEXT = "".join(path.read_text() for path in BUILD.glob("CMakeCache.txt"))
+CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", _CACHE_TEXT, re.MULTILINE))
 
 
 def is_on(name):
@@ -14,14 +16,19 @@ def is_on(name):
     return value not in ("", "0", "OFF", "NO", "FALSE") and not value.endswith("NOTFOUND")
 
 
-CMAKE = CACHE["CMAKE_COMMAND"]
-CC = CACHE["CMAKE_C_COMPILER"]
-CXX = CACHE["CMAKE_CXX_COMPILER"]
-NVCC = (
-    CACHE["CMAKE_CUDA_COMPILER"] if is_on("KERNFIT_CUDA") and is_on("CMAKE_CUDA_COMPILER") else None
-)
+CMAKE = CACHE.get("CMAKE_COMMAND", "cmake")
+CC = CACHE.get("CMAKE_C_COMPILER", "cc")
+CXX = CACHE.get("CMAKE_CXX_COMPILER", "c++")
+NVCC = is_on("KERNFIT_CUDA") and is_on("CMAKE_CUDA_COMPILER") and CACHE["CMAKE_CUDA_COMPILER"]
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined"] if is_on("KERNFIT_SANITIZE") else []
+
+# Lets Python import the checkout's package, over the build tree's library, even a sanitized one.
+PYTHON_ENVIRONMENT = {
+    "PYTHONPATH": ROOT / "python",
+    "KERNFIT_LIBRARY": BUILD / "lib" / "libkernfit.so",
+    "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+}
 
 
 def run(*command, env=None, status=(0,), **options):
@@ -37,18 +44,3 @@ def run(*command, env=None, status=(0,), **options):
     )
     assert status is None or result.returncode in status, f"{command}\n{result.stdout}"
     return result.stdout
-
-
-def python_environment():
-    """What lets Python import the checkout's package, over the build tree's library."""
-    env = {"PYTHONPATH": ROOT / "python", "KERNFIT_LIBRARY": BUILD / "lib" / "libkernfit.so"}
-    if SANITIZERS:
-        # The sanitizer's runtime must come first in a process, and needs libstdc++ there for the
-        # exceptions of extension modules. The interpreter itself leaks at exit.
-        runtimes = [
-            run(CC, f"-print-file-name={name}").strip() for name in ("libasan.so", "libstdc++.so")
-        ]
-        env.update(
-            LD_PRELOAD=" ".join(runtimes), ASAN_OPTIONS="detect_leaks=0", PYTHONMALLOC="malloc"
-        )
-    return env

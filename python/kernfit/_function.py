@@ -1,0 +1,96 @@
+"""A kernel that is loaded on a GPU."""
+
+from __future__ import annotations
+
+import ctypes
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+from . import _arguments
+from . import _native as c
+from ._errors import LaunchError, call, exception_for, findings_of
+from ._gpu import Gpu, gpu_from
+from ._kernel import Kernel, kernel_fields
+from ._native import lib
+from ._sources import Source, WriteBacks, source_of
+
+
+class Function:
+    """A loaded kernel, looked up once in the current context. Plans from it ask the driver nothing.
+
+    `kernel` is a CuPy RawKernel, a Numba or cuda-python kernel, a CUfunction or CUkernel (also as
+    an int), or the bytes of a cubin, fatbin or PTX, from which the kernel `name` is loaded.
+
+    No driver call tells a kernel's named barriers. Give `barriers`, or the `image` that it was
+    loaded from, where its library keeps none.
+    """
+
+    gpu: Gpu
+    kernel: Kernel
+
+    def __init__(
+        self,
+        kernel: Any,
+        *,
+        name: str | None = None,
+        image: bytes | None = None,
+        barriers: int | None = None,
+    ) -> None:
+        is_image = isinstance(kernel, (bytes, bytearray, memoryview))
+        if is_image:
+            image, kernel = bytes(kernel), Source(None, 0)
+        self._source = kernel if isinstance(kernel, Source) else source_of(kernel)
+        image = image or self._source.image
+        lookup = c.kf_lookup(
+            barriers=c.number("barriers", barriers, c.KF_UNKNOWN),
+            image=image,
+            image_size=len(image or b""),
+            name=c.c_string(name or self._source.name),
+        )
+        self._handle = ctypes.c_void_p()
+        if is_image:
+            call(lib.kf_function_load, lookup, self._handle)
+        else:
+            call(lib.kf_function_open, self._source.handle, lookup, self._handle)
+        # At exit, the context may be gone before us.
+        weakref.finalize(self, lib.kf_function_close, self._handle).atexit = False
+        self.gpu = gpu_from(lib.kf_function_gpu(self._handle).contents)
+        self.kernel = Kernel(**kernel_fields(lib.kf_function_kernel(self._handle).contents))
+        self._parameter_sizes = self._ask_parameter_sizes()
+
+    def __repr__(self) -> str:
+        return f"<kernfit.Function {self.kernel.name} on {self.gpu.name}>"
+
+    def __deepcopy__(self, memo: object) -> Function:
+        return self
+
+    def _ask_parameter_sizes(self) -> list[int] | None:
+        count = lib.kf_function_parameters(self._handle, None, 0)
+        if count == c.KF_UNKNOWN:
+            return None
+        sizes = (ctypes.c_size_t * count)()
+        lib.kf_function_parameters(self._handle, sizes, count)
+        return list(sizes)
+
+    def _bind(self, args: Sequence[Any], stream: Any, write_backs: WriteBacks) -> tuple[Any, int]:
+        """The `void **` and the stream's handle."""
+        handle = _arguments.stream_handle(
+            self._source.default_stream() if stream is None else stream
+        )
+        values = self._source.lower(args, handle, write_backs)
+        return _arguments.pack(values, self._parameter_sizes), handle
+
+    def _launch(self, launch: c.kf_launch, args: Sequence[Any], stream: Any) -> None:
+        write_backs: WriteBacks = []
+        packed, handle = self._bind(args, stream, write_backs)
+        error = c.kf_error()
+        if lib.kf_function_launch(self._handle, launch, handle, packed, error) != c.KF_OK:
+            verdict = c.kf_verdict()
+            lib.kf_function_explain(self._handle, launch, verdict)
+            if verdict.launchable:
+                raise exception_for(error)
+            message = f"{self.kernel.name} can't launch on {self.gpu.name}"
+            raise LaunchError(message, findings_of(verdict), error.cuda_error)
+        for write_back in write_backs:
+            write_back()

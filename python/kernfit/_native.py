@@ -1,0 +1,443 @@
+"""The C API as ctypes sees it. tests/python/test_layout.py holds all of it to the headers."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+import os
+from collections.abc import Callable, Iterable
+from ctypes import CFUNCTYPE, POINTER, Structure, c_char, c_char_p, c_double, c_int
+from ctypes import c_int32 as i32
+from ctypes import c_int64 as i64
+from ctypes import c_size_t as usize
+from ctypes import c_uint32 as u32
+from ctypes import c_uint64 as u64
+from ctypes import c_void_p as address
+from importlib.resources import files
+from typing import Any, ClassVar
+
+KF_OK = 0
+KF_ERR_ARGUMENT = 1
+KF_ERR_NOT_FOUND = 2
+KF_ERR_NO_PLAN = 3
+KF_ERR_IO = 5
+KF_ERR_FORMAT = 6
+KF_ERR_NO_DRIVER = 8
+KF_ERR_UNSUPPORTED = 10
+KF_UNKNOWN = -1
+KF_DEFAULT = -1
+KF_MAX = -2
+KF_CARVEOUT_FIT = -2
+KF_CURRENT_DEVICE = -1
+KF_NO_ITEMS = 2**64 - 1
+KF_CODE_CUBIN = 0
+KF_TARGET_NAME_SIZE = 24
+
+
+class Bits:
+    """A C enum of flags, PREFIX_NAME = 1 << position, as lower-case names."""
+
+    def __init__(self, prefix: str, names: str) -> None:
+        self.prefix = prefix
+        self.values = {name: 1 << position for position, name in enumerate(names.split())}
+
+    def __call__(self, **flags: object) -> int:
+        return self.pack(name for name, on in flags.items() if on)
+
+    def pack(self, names: Iterable[str]) -> int:
+        wanted = set(names)
+        if unknown := wanted - self.values.keys():
+            raise ValueError(f"{sorted(unknown)} is not among {', '.join(self.values)}")
+        return sum(self.values[name] for name in wanted)
+
+    def unpack(self, bits: int) -> tuple[str, ...]:
+        return tuple(name for name, value in self.values.items() if bits & value)
+
+
+FACTS = Bits(
+    "KF_FACT",
+    "limits barrier_pool smem_unit carveout_steps carveout_rule sm_groups cluster_limits",
+)
+GPU_FLAGS = Bits("KF_GPU", "cooperative driver_counts_barriers partitioned_caching from_driver")
+KERNEL_FLAGS = Bits(
+    "KF_KERNEL",
+    "launch_bounds needs_cluster grid_in_clusters no_dynamic_smem lower_bounds "
+    "partitioned_caching recursive",
+)
+LAUNCH_FLAGS = Bits("KF_LAUNCH", "cooperative non_portable_cluster blocks_wait any_grid")
+OCCUPANCY_FLAGS = Bits("KF_OCCUPANCY", "carveout_at_least clusters_at_most clusters_estimated")
+WISH_FLAGS = Bits("KF_WISH", "cooperative largest_block grid_stride blocks_wait")
+READ_FLAGS = Bits("KF_READ", "keep_going ptx_names")
+TUNE_FLAGS = Bits("KF_TUNE", "power_of_two clusters no_cache again")
+ROW_FLAGS = Bits("KF_ROW", "chosen planned suggested failed wrong")
+TABLE_FLAGS = Bits("KF_TABLE", "from_cache out_of_time")
+
+
+def fields(kind: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, kind) for name in names.split()]
+
+
+class Struct(Structure):
+    """Starts as its KF_*_INIT does, and refuses a number that ctypes would silently cut."""
+
+    initial: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, **values: Any) -> None:
+        if hasattr(self, "size"):
+            self.size = ctypes.sizeof(self)
+        for name, value in {**self.initial, **values}.items():
+            try:
+                setattr(self, name, value)
+            except TypeError:
+                raise TypeError(f"{name} can't be {value!r}") from None
+            if hasattr(value, "__index__") and getattr(self, name) != operator.index(value):
+                raise ValueError(f"{name} is out of range: {value}")
+
+
+class kf_error(Struct):
+    _fields_ = (*fields(i32, "status cuda_error"), ("message", c_char * 1016))
+
+
+class kf_dim3(Struct):
+    _fields_ = fields(u32, "x y z")
+
+
+class kf_gpu(Struct):
+    _fields_ = (
+        ("size", u32),
+        ("name", c_char * 100),
+        *fields(i32, "arch sms driver_version"),
+        *fields(u32, "flags measured inferred"),
+        *fields(i32, "max_warps_per_sm max_blocks_per_sm barriers_per_sm"),
+        *fields(i32, "regs_per_sm regs_per_block reg_files"),
+        *fields(i32, "smem_per_sm smem_per_block smem_reserved smem_unit l1_and_smem"),
+        ("carveout_step_count", i32),
+        ("carveout_steps", i32 * 16),
+        *fields(i32, "max_cluster_size cluster_blocks_per_sm sm_group_count"),
+        ("sm_groups", i32 * 64),
+    )
+    initial: ClassVar = {"sms": KF_UNKNOWN, "driver_version": KF_UNKNOWN}
+
+
+class kf_kernel(Struct):
+    _fields_ = (
+        *fields(u32, "size flags"),
+        ("name", c_char_p),
+        *fields(i32, "regs static_smem stack barriers max_threads max_cluster"),
+        *fields(kf_dim3, "required_block cluster"),
+    )
+    initial: ClassVar = {"barriers": KF_UNKNOWN}
+
+
+class kf_launch(Struct):
+    _fields_ = (
+        *fields(u32, "size flags"),
+        *fields(kf_dim3, "grid block cluster"),
+        ("carveout", i32),
+        *fields(i64, "dynamic_smem opt_in"),
+    )
+    initial: ClassVar = {
+        "grid": kf_dim3(x=1, y=1, z=1),
+        "block": kf_dim3(x=1, y=1, z=1),
+        "carveout": KF_DEFAULT,
+        "opt_in": KF_DEFAULT,
+    }
+
+
+class kf_occupancy(Struct):
+    _fields_ = (
+        *fields(u32, "size flags"),
+        *fields(i32, "blocks_per_sm driver_blocks_per_sm warps_per_sm max_threads"),
+        ("limiters", u32),
+        ("limits", i32 * 8),
+        *fields(i32, "carveout_bytes l1_bytes regs_per_block"),
+        *fields(i64, "smem_per_block resident_blocks max_cooperative_blocks max_clusters"),
+    )
+
+
+class kf_finding(Struct):
+    _fields_ = (
+        ("code", c_char * 36),
+        ("severity", i32),
+        *fields(i64, "value limit"),
+        *fields(c_char * 320, "message help"),
+    )
+
+
+class kf_verdict(Struct):
+    _fields_ = (
+        ("size", u32),
+        *fields(i32, "launchable error finding_count"),
+        ("findings", kf_finding * 16),
+    )
+
+
+kf_smem_fn = CFUNCTYPE(usize, c_int, address)
+
+
+class kf_wishes(Struct):
+    _fields_ = (
+        *fields(u32, "size flags"),
+        ("items", u64),
+        *fields(i64, "dynamic_smem smem_per_thread"),
+        ("smem_for_block", kf_smem_fn),
+        ("user", address),
+        ("block", kf_dim3),
+        *fields(i32, "min_block max_block blocks_per_sm max_blocks_per_sm carveout"),
+        *fields(i32, "cluster reserve_sms group_width reserved"),
+    )
+    initial: ClassVar = {"items": KF_NO_ITEMS, "carveout": KF_CARVEOUT_FIT}
+
+
+class kf_target(Struct):
+    _fields_ = fields(i32, "kind arch variant ptx_version")
+
+
+class kf_module(Struct):
+    _fields_ = (
+        *fields(u32, "size target_count"),
+        ("targets", POINTER(kf_target)),
+        *fields(c_char_p, "file section"),
+        *fields(u64, "offset index"),
+    )
+
+
+class kf_entry(Struct):
+    _fields_ = (
+        *fields(u32, "size image"),
+        ("module", POINTER(kf_module)),
+        ("kernel", POINTER(kf_kernel)),
+        ("demangled", c_char_p),
+        ("launch", POINTER(kf_launch)),
+        ("code_hash", u64),
+    )
+
+
+kf_progress_fn = CFUNCTYPE(c_int, u64, u64, address)
+
+
+class kf_read_options(Struct):
+    _fields_ = (
+        *fields(u32, "size flags"),
+        ("pattern", c_char_p),
+        ("targets", POINTER(kf_target)),
+        ("gpus", POINTER(kf_gpu)),
+        ("progress", kf_progress_fn),
+        ("user", address),
+        *fields(u32, "target_count gpu_count jobs reserved"),
+    )
+
+
+class kf_lookup(Struct):
+    _fields_ = (
+        ("size", u32),
+        ("barriers", i32),
+        ("image", c_char_p),
+        ("image_size", usize),
+        ("name", c_char_p),
+        ("stream", address),
+    )
+    initial: ClassVar = {"barriers": KF_UNKNOWN}
+
+
+class kf_tune_progress(Struct):
+    _fields_ = (
+        ("size", u32),
+        *fields(i32, "candidates timed launches"),
+        *fields(c_double, "elapsed_ms best_us"),
+        ("best", POINTER(kf_launch)),
+    )
+
+
+kf_tune_fn = CFUNCTYPE(c_int, POINTER(kf_launch), address, address)
+kf_tune_progress_fn = CFUNCTYPE(c_int, POINTER(kf_tune_progress), address)
+kf_shape_smem_fn = CFUNCTYPE(usize, POINTER(kf_dim3), address)
+kf_warning_fn = CFUNCTYPE(None, c_char_p, address)
+
+
+class kf_tuning(Struct):
+    _fields_ = (
+        *fields(u32, "size flags"),
+        ("extent", kf_dim3),
+        ("budget_ms", u32),
+        ("stream", address),
+        ("args", POINTER(c_char_p)),
+        *fields(kf_tune_fn, "launch reset check"),
+        ("progress", kf_tune_progress_fn),
+        ("smem_for_shape", kf_shape_smem_fn),
+        ("warning", kf_warning_fn),
+        ("user", address),
+        *fields(c_char_p, "tag cache_folder"),
+    )
+
+
+class kf_tune_row(Struct):
+    _fields_ = (
+        *fields(u32, "size flags"),
+        ("launch", POINTER(kf_launch)),
+        *fields(i32, "blocks_per_sm samples"),
+        *fields(c_double, "time_us noise_us"),
+    )
+
+
+class kf_tune_table(Struct):
+    _fields_ = (
+        *fields(u32, "size flags"),
+        *fields(i32, "row_count launches"),
+        *fields(c_double, "gpu_ms elapsed_ms"),
+        ("rows", POINTER(POINTER(kf_tune_row))),
+    )
+
+
+_error, _gpu, _kernel = POINTER(kf_error), POINTER(kf_gpu), POINTER(kf_kernel)
+_launch, _verdict, _wishes = POINTER(kf_launch), POINTER(kf_verdict), POINTER(kf_wishes)
+_target, _entry, _out = POINTER(kf_target), POINTER(kf_entry), POINTER(address)
+
+# The result, then the parameters.
+PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "kf_version": (c_char_p,),
+    "kf_severity_name": (c_char_p, i32),
+    "kf_limit_name": (c_char_p, i32),
+    "kf_gpu_open": (c_int, c_char_p, _gpu, _error),
+    "kf_gpu_live": (c_int, c_int, _gpu, _error),
+    "kf_gpu_at": (c_int, usize, _gpu, POINTER(c_char_p)),
+    "kf_gpu_set_sms": (c_int, _gpu, i32),
+    "kf_gpu_validate": (c_int, _gpu, _error),
+    "kf_occupancy_compute": (c_int, _gpu, _kernel, _launch, POINTER(kf_occupancy)),
+    "kf_explain": (c_int, _gpu, _kernel, _launch, _verdict),
+    "kf_plan": (c_int, _gpu, _kernel, _wishes, _launch, _verdict),
+    "kf_target_choose": (i64, _gpu, _target, usize, _verdict),
+    "kf_target_name": (c_char_p, _target, c_char_p),
+    "kf_target_parse": (c_int, c_char_p, _target),
+    "kf_binary_read": (c_int, POINTER(c_char_p), usize, POINTER(kf_read_options), _out, _error),
+    "kf_binary_read_memory": (c_int, address, usize, POINTER(kf_read_options), _out, _error),
+    "kf_binary_free": (None, address),
+    "kf_binary_find": (c_int, address, c_char_p, _gpu, POINTER(_entry), _error),
+    "kf_binary_entry_count": (usize, address),
+    "kf_binary_entry": (_entry, address, usize),
+    "kf_binary_module_count": (usize, address),
+    "kf_binary_module": (POINTER(kf_module), address, usize),
+    "kf_binary_problem": (_error, address, usize),
+    "kf_entry_loads": (c_int, _entry, _gpu),
+    "kf_function_open": (c_int, address, POINTER(kf_lookup), _out, _error),
+    "kf_function_load": (c_int, POINTER(kf_lookup), _out, _error),
+    "kf_function_close": (None, address),
+    "kf_function_gpu": (_gpu, address),
+    "kf_function_kernel": (_kernel, address),
+    "kf_function_parameters": (c_int, address, POINTER(usize), usize),
+    "kf_function_defaults": (c_int, address, _launch),
+    "kf_function_plan": (c_int, address, _wishes, _launch, _verdict),
+    "kf_function_explain": (c_int, address, _launch, _verdict),
+    "kf_function_launch": (c_int, address, _launch, address, POINTER(c_char_p), _error),
+    "kf_function_prepare": (c_int, address, _launch, _error),
+    "kf_tune": (
+        c_int,
+        address,
+        _wishes,
+        POINTER(kf_tuning),
+        _launch,
+        POINTER(POINTER(kf_tune_table)),
+        _error,
+    ),
+    "kf_tune_table_free": (None, POINTER(kf_tune_table)),
+}
+
+
+class Library(ctypes.CDLL):
+    """Gives each function its prototype when it is first used."""
+
+    def __getitem__(self, name: str) -> Any:
+        function = super().__getitem__(name)
+        function.restype, *parameters = PROTOTYPES[name]
+        function.argtypes = parameters
+        return function
+
+
+lib = Library(os.environ.get("KERNFIT_LIBRARY") or str(files("kernfit") / "libkernfit.so"))
+
+
+def text(data: bytes) -> str:
+    return os.fsdecode(data)
+
+
+def c_string(value: str | os.PathLike[str] | None) -> bytes | None:
+    """Refuses a NUL, at which C would stop reading."""
+    if value is None:
+        return None
+    data = os.fsencode(value)
+    if b"\0" in data:
+        raise ValueError(f"{value!r} holds a NUL")
+    return data
+
+
+def known(value: Any) -> Any:
+    return None if value == KF_UNKNOWN else value
+
+
+def number(name: str, value: Any, absent: int, **words: int) -> int:
+    """A caller's count, or one of `words`. Negative ones would pass for the C API's markers."""
+    if value is None:
+        return absent
+    if isinstance(value, str) and value in words:
+        return words[value]
+    if not hasattr(value, "__index__"):
+        choices = " or ".join(["a whole number", *map(repr, words)])
+        raise TypeError(f"{name} must be {choices}, not {value!r}")
+    if value < 0:
+        raise ValueError(f"{name} can't be negative: {value}")
+    return operator.index(value)
+
+
+def to_dim3(name: str, value: Any) -> kf_dim3:
+    """None is all 0, which the C API takes for none."""
+    if value is None:
+        return kf_dim3()
+    extents = [
+        number(name, each, 1) for each in (value if isinstance(value, Iterable) else [value])
+    ]
+    if not 1 <= len(extents) <= 3 or max(extents) >= 2**32:
+        raise ValueError(f"{name} must be one to three numbers below 2**32, not {value!r}")
+    return kf_dim3(**dict(zip("xyz", [*extents, 1, 1])))
+
+
+def from_dim3(dims: kf_dim3) -> tuple[int, int, int]:
+    return (dims.x, dims.y, dims.z)
+
+
+def optional_dim3(dims: kf_dim3) -> tuple[int, int, int] | None:
+    return from_dim3(dims) if dims.x else None
+
+
+class Callbacks:
+    """Carries an exception from a Python callback past the C code that called it."""
+
+    def __init__(self) -> None:
+        self._raised: BaseException | None = None
+
+    def wrap(self, prototype: Any, function: Callable[..., Any] | None) -> Any:
+        """Drops the `user` pointer. Once any has raised, all return 1, which stops the work."""
+        if function is None:
+            return prototype()
+
+        def guarded(*args: Any) -> int:
+            if self._raised is None:
+                try:
+                    return operator.index(function(*args[:-1]) or 0)
+                except BaseException as error:
+                    self._raised = error
+            return 1
+
+        return prototype(guarded)
+
+    def notify(self, prototype: Any, function: Callable[..., object] | None) -> Any:
+        """The same for a callback whose result means nothing."""
+
+        def ignoring_result(*args: Any) -> None:
+            assert function is not None
+            function(*args)
+
+        return self.wrap(prototype, function and ignoring_result)
+
+    def reraise(self) -> None:
+        if self._raised is not None:
+            raise self._raised

@@ -2,6 +2,10 @@
 #ifndef KERNFIT_KERNFIT_H
 #define KERNFIT_KERNFIT_H
 
+#include <kernfit/binary.h>
+#include <kernfit/live.h>
 #include <kernfit/model.h>
+#include <kernfit/probe.h>
+#include <kernfit/tune.h>
 
 #endif

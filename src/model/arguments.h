@@ -5,6 +5,13 @@
 
 #include "model/rules.h"
 
+/* Inlines all that a hot call calls. */
+#if defined(__GNUC__)
+#define KF_FLATTEN __attribute__((flatten))
+#else
+#define KF_FLATTEN
+#endif
+
 static inline const void *kf_sized_view(const void *theirs, void *copy, size_t size, size_t floor)
 {
     if (theirs && *(const uint32_t *)theirs == size)

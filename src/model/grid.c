@@ -12,7 +12,7 @@ int32_t kf_cluster_limit(const kf_gpu *gpu, const kf_kernel *kernel, const kf_la
     return (int32_t)(kernel->max_cluster ? kf_min(limit, kernel->max_cluster) : limit);
 }
 
-static int64_t clusters_in_group(int64_t sms, int32_t blocks, int64_t size)
+int64_t kf_clusters_in_group(int64_t sms, int32_t blocks, int64_t size)
 {
     return sms < size ? 0 : sms * blocks / size;
 }
@@ -27,9 +27,9 @@ int64_t kf_resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel, const kf_
     int64_t size = kf_volume(kf_cluster_of(kernel, launch));
     if (size == 0 || size > kf_cluster_limit(gpu, kernel, launch))
         return 0;
-    int64_t clusters = gpu->sm_group_count ? 0 : clusters_in_group(gpu->sms, blocks, size);
+    int64_t clusters = gpu->sm_group_count ? 0 : kf_clusters_in_group(gpu->sms, blocks, size);
     for (int32_t i = 0; i < gpu->sm_group_count && i < KF_MAX_SM_GROUPS; i++)
-        clusters += clusters_in_group(gpu->sm_groups[i], blocks, size);
+        clusters += kf_clusters_in_group(gpu->sm_groups[i], blocks, size);
     return clusters * size;
 }
 

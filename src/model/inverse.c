@@ -11,8 +11,7 @@ static int32_t blocks_with(const kf_gpu *gpu, const kf_kernel *kernel, const kf_
         other_launch.dynamic_smem = amount;
     } else if (resource == KF_RESOURCE_REGISTERS) {
         other_kernel.regs = (int32_t)amount;
-        if (!(kernel->flags & KF_KERNEL_LAUNCH_BOUNDS) &&
-            kernel->max_threads == kf_threads_by_regs(gpu, kernel->regs))
+        if (!kf_has_launch_bounds(gpu, kernel))
             other_kernel.max_threads = 0; /* it came from the registers, and moves with them */
     } else {
         other_launch.block = (kf_dim3){(uint32_t)amount, 1, 1};

@@ -2,7 +2,8 @@
 #include "model/arguments.h"
 #include "model/error.h"
 
-int32_t kf_blocks_per_sm(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch)
+KF_FLATTEN int32_t kf_blocks_per_sm(const kf_gpu *gpu, const kf_kernel *kernel,
+                                    const kf_launch *launch)
 {
     kf_copies copies;
     if (!kf_view_all(&gpu, &kernel, &launch, &copies))
@@ -99,9 +100,7 @@ kf_occupancy kf_occupancy_of(const kf_gpu *gpu, const kf_kernel *kernel, const k
                                                   : kf_real_carveout(gpu, launch->carveout, used);
     bool allowed = launch->dynamic_smem <= kf_dynamic_limit(gpu, kernel, launch->opt_in);
     out.smem_per_block = kf_smem_footprint(gpu, used);
-    out.limits[KF_LIMIT_SHARED_MEMORY] = !allowed ? 0
-                                         : used   ? kf_blocks_by_smem(room, out.smem_per_block)
-                                                  : KF_UNLIMITED;
+    out.limits[KF_LIMIT_SHARED_MEMORY] = allowed ? kf_blocks_by_smem(room, out.smem_per_block) : 0;
 
     out.blocks_per_sm = least_limit(&out, 0);
     out.driver_blocks_per_sm = driver_blocks(gpu, launch, used, &out);

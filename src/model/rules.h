@@ -23,6 +23,8 @@ enum {
     KF_MAX_STACK = 512 * 1024
 };
 
+#define KF_DEFAULT_MIN_BLOCK 128 /* ours, not the hardware's: smaller blocks are slow to schedule  \
+                                  */
 #define KF_UNLIMITED INT32_MAX
 #define KF_MAX_SMEM_ARGUMENT (INT64_C(1) << 48) /* keeps sums and products in range */
 
@@ -62,7 +64,7 @@ static inline bool kf_same_dim3(kf_dim3 a, kf_dim3 b)
 
 static inline int32_t kf_warps(int32_t threads)
 {
-    return (int32_t)(((uint32_t)threads + KF_WARP - 1) / KF_WARP);
+    return (int32_t)kf_max(1, ((uint32_t)threads + KF_WARP - 1) / KF_WARP);
 }
 
 /* ---- The block ---- */
@@ -104,6 +106,12 @@ static inline int32_t kf_reg_warps_per_block(const kf_gpu *gpu, int32_t regs)
     return (int32_t)((uint32_t)gpu->regs_per_block / (uint32_t)kf_regs_per_warp(regs)) & -4;
 }
 
+/* What that check takes a block to need. */
+static inline int32_t kf_regs_at_launch(int32_t regs, int32_t threads)
+{
+    return ((kf_warps(threads) + 3) & -4) * kf_regs_per_warp(regs);
+}
+
 /* A warp's registers lie in one file, so what is left at the end of each is lost. */
 static inline int32_t kf_reg_warps_per_sm(const kf_gpu *gpu, int32_t regs)
 {
@@ -116,6 +124,14 @@ static inline int32_t kf_reg_warps_per_sm(const kf_gpu *gpu, int32_t regs)
 static inline int32_t kf_threads_by_regs(const kf_gpu *gpu, int32_t regs)
 {
     return (int32_t)kf_min(kf_reg_warps_per_block(gpu, regs), KF_MAX_THREADS / KF_WARP) * KF_WARP;
+}
+
+/* Whether max_threads is a limit of its own, and not just what the registers allow. */
+static inline bool kf_has_launch_bounds(const kf_gpu *gpu, const kf_kernel *kernel)
+{
+    return kernel->max_threads && ((kernel->flags & KF_KERNEL_LAUNCH_BOUNDS) ||
+                                   (kernel->max_threads < KF_MAX_THREADS &&
+                                    kernel->max_threads != kf_threads_by_regs(gpu, kernel->regs)));
 }
 
 static inline int32_t kf_max_threads(const kf_gpu *gpu, const kf_kernel *kernel)
@@ -210,6 +226,8 @@ static inline int32_t kf_documented_carveout(const kf_gpu *gpu, int32_t percent,
  * without their reserved bytes. */
 static inline int32_t kf_real_carveout(const kf_gpu *gpu, int32_t percent, int64_t used)
 {
+    if (gpu->flags & KF_GPU_DOCUMENTED_CARVEOUT)
+        return kf_documented_carveout(gpu, percent, kf_smem_footprint(gpu, used));
     int64_t asked = kf_percent_of_smem(gpu, percent);
     int64_t blocks = used ? kf_max(1, asked / kf_smem_round(gpu, used)) : gpu->max_blocks_per_sm;
     return kf_carveout_step(gpu, kf_max(asked, blocks * kf_smem_footprint(gpu, used)));
@@ -223,8 +241,6 @@ static inline int32_t kf_blocks_by_smem(int32_t carveout, int64_t footprint)
 /* The driver's count, which is never above the hardware's. */
 static inline int32_t kf_driver_blocks_by_smem(const kf_gpu *gpu, int32_t percent, int64_t used)
 {
-    if (used == 0) /* it does not count reserved bytes alone, and the SM makes room for them */
-        return KF_UNLIMITED;
     int64_t footprint = kf_smem_footprint(gpu, used);
     return kf_blocks_by_smem(kf_documented_carveout(gpu, percent, footprint), footprint);
 }
@@ -277,7 +293,21 @@ static inline int32_t kf_safe_blocks(const kf_gpu *gpu, const kf_kernel *kernel,
                            kf_blocks_of_any_size(gpu, kernel, launch));
 }
 
+/* ---- Items ---- */
+
+/* The groups of `width` threads in a block, laid out as in warp.cuh: none straddles two warps
+ * unless it is wider than one. */
+static inline int32_t kf_items_per_block(int32_t threads, int32_t width)
+{
+    if (width <= 1 || width > KF_WARP)
+        return width <= 1 ? threads : threads / width;
+    return threads / KF_WARP * (KF_WARP / width) + threads % KF_WARP / width;
+}
+
 /* ---- The whole GPU (grid.c) ---- */
+
+/* The clusters of `size` that one group of SMs holds, at `blocks` to an SM. */
+int64_t kf_clusters_in_group(int64_t sms, int32_t blocks, int64_t size);
 
 /* The largest cluster that this launch may have. */
 int32_t kf_cluster_limit(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch);

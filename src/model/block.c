@@ -1,0 +1,247 @@
+/* Choosing the block size. */
+#include "model/arguments.h"
+#include "model/plan.h"
+
+kf_launch kf_launch_for(const kf_request *request, kf_dim3 block)
+{
+    const kf_wishes *wishes = request->wishes;
+    kf_launch launch = KF_LAUNCH_INIT;
+    launch.flags = KF_LAUNCH_ANY_GRID;
+    if (wishes->flags & KF_WISH_COOPERATIVE)
+        launch.flags |= KF_LAUNCH_COOPERATIVE;
+    if (wishes->flags & KF_WISH_BLOCKS_WAIT)
+        launch.flags |= KF_LAUNCH_BLOCKS_WAIT;
+    if (wishes->cluster)
+        launch.cluster = (kf_dim3){(uint32_t)wishes->cluster, 1, 1};
+    if (kf_volume(kf_cluster_of(request->kernel, &launch)) > KF_PORTABLE_CLUSTER)
+        launch.flags |= KF_LAUNCH_NON_PORTABLE_CLUSTER;
+    launch.block = block;
+    launch.carveout = (int32_t)kf_max(wishes->carveout, KF_DEFAULT);
+    launch.opt_in = KF_MAX;
+    launch.dynamic_smem = kf_max(wishes->dynamic_smem, 0);
+    if (wishes->smem_per_thread || wishes->smem_for_block) {
+        int threads = (int)kf_min(kf_volume(block), KF_MAX_THREADS);
+        size_t more = wishes->smem_for_block ? wishes->smem_for_block(threads, wishes->user) : 0;
+        launch.dynamic_smem += wishes->smem_per_thread * threads;
+        launch.dynamic_smem += more < KF_MAX_SMEM_ARGUMENT ? (int64_t)more : KF_MAX_SMEM_ARGUMENT;
+        launch.dynamic_smem = kf_min(launch.dynamic_smem, KF_MAX_SMEM_ARGUMENT);
+    }
+    return launch;
+}
+
+kf_dim3 kf_fixed_block(const kf_request *request)
+{
+    return kf_is_set(request->wishes->block) ? request->wishes->block
+                                             : request->kernel->required_block;
+}
+
+int32_t kf_blocks_wanted(const kf_wishes *wishes)
+{
+    /* All the shared memory that n blocks can have leaves room for no more than n. */
+    if (wishes->dynamic_smem == KF_MAX && wishes->blocks_per_sm)
+        return wishes->blocks_per_sm;
+    return wishes->max_blocks_per_sm ? wishes->max_blocks_per_sm : KF_UNLIMITED;
+}
+
+/* The blocks that the plan would put on an SM, or 0 if that is too few. */
+static int32_t blocks_with(const kf_request *request, kf_dim3 block)
+{
+    const kf_wishes *wishes = request->wishes;
+    kf_launch launch = kf_launch_for(request, block);
+    int32_t blocks = kf_safe_blocks(request->gpu, request->kernel, &launch);
+    if (blocks < wishes->blocks_per_sm || kf_volume(block) < wishes->group_width)
+        return 0;
+    return (int32_t)kf_min(blocks, kf_blocks_wanted(wishes));
+}
+
+static kf_dim3 row_of(int32_t threads)
+{
+    return (kf_dim3){(uint32_t)threads, 1, 1};
+}
+
+static int32_t largest_block(const kf_request *request)
+{
+    int32_t threads = kf_max_threads(request->gpu, request->kernel);
+    int32_t wished = request->wishes->max_block;
+    return wished ? (int32_t)kf_min(threads, wished) : threads;
+}
+
+static int32_t smallest_block(const kf_wishes *wishes, int32_t largest)
+{
+    int32_t threads =
+        wishes->min_block ? wishes->min_block : (int32_t)kf_min(KF_DEFAULT_MIN_BLOCK, largest);
+    if (wishes->items == KF_NO_ITEMS || wishes->items <= KF_MAX_GRID_X ||
+        (wishes->flags & (KF_WISH_GRID_STRIDE | KF_WISH_COOPERATIVE | KF_WISH_BLOCKS_WAIT)))
+        return threads;
+    /* A larger block can keep the grid in x, where the kernel expects it. */
+    uint64_t items_per_block = kf_divide_up(wishes->items, KF_MAX_GRID_X);
+    for (int32_t larger = kf_warps(threads) * KF_WARP; larger <= largest; larger += KF_WARP)
+        if ((uint64_t)kf_items_per_block(larger, wishes->group_width) >= items_per_block)
+            return larger;
+    return threads;
+}
+
+/* Where shared memory grows with the block, it too can set the kernel's maximum. */
+static int32_t largest_that_launches(const kf_request *request, int32_t threads)
+{
+    for (; threads > 0; threads = threads > KF_WARP ? (threads - 1) & -KF_WARP : threads - 1) {
+        kf_launch launch = kf_launch_for(request, row_of(threads));
+        if (kf_safe_blocks(request->gpu, request->kernel, &launch))
+            break;
+    }
+    return threads;
+}
+
+int32_t kf_smallest_block(const kf_request *request)
+{
+    int32_t largest = largest_that_launches(request, largest_block(request));
+    int64_t threads = smallest_block(request->wishes, largest ? largest : 1);
+    return (int32_t)kf_max(threads, request->wishes->group_width);
+}
+
+/* Tries every whole number of warps, and the largest block, which may end in a partial warp. */
+static int32_t search_blocks(const kf_request *request, int32_t *blocks)
+{
+    const kf_wishes *wishes = request->wishes;
+    int32_t largest = largest_that_launches(request, largest_block(request));
+    int32_t smallest = smallest_block(wishes, largest);
+    int32_t best = 0;
+    int32_t best_score = 0;
+    if (smallest > largest || largest == 0)
+        return 0;
+    for (int32_t warps = kf_warps(smallest); warps <= kf_warps(largest); warps++) {
+        int32_t threads = (int32_t)kf_min(warps * KF_WARP, largest);
+        int32_t count = blocks_with(request, row_of(threads));
+        /* Warps that are left over between wide groups do no work. */
+        int32_t score = count * (wishes->group_width > KF_WARP
+                                     ? kf_items_per_block(threads, wishes->group_width)
+                                     : warps);
+        if (score > best_score ||
+            (score && score == best_score && (wishes->flags & KF_WISH_LARGEST_BLOCK))) {
+            best = threads;
+            best_score = score;
+            *blocks = count;
+        }
+    }
+    return best;
+}
+
+/* divisors[t] has bit w - 1 set if w divides t. */
+#define BIT(t, w) ((uint32_t)((t) % (w) == 0) << ((w)-1))
+#define BITS_4(t, w) (BIT(t, w) | BIT(t, (w) + 1) | BIT(t, (w) + 2) | BIT(t, (w) + 3))
+#define BITS_16(t, w) (BITS_4(t, w) | BITS_4(t, (w) + 4) | BITS_4(t, (w) + 8) | BITS_4(t, (w) + 12))
+#define ROW(t) (BITS_16(t, 1) | BITS_16(t, 17))
+#define ROWS_4(t) ROW(t), ROW((t) + 1), ROW((t) + 2), ROW((t) + 3)
+#define ROWS_16(t) ROWS_4(t), ROWS_4((t) + 4), ROWS_4((t) + 8), ROWS_4((t) + 12)
+#define MAX_TABLE_WARPS 64
+static const uint32_t divisors[MAX_TABLE_WARPS + 1] = {0, ROWS_16(1), ROWS_16(17), ROWS_16(33),
+                                                       ROWS_16(49)};
+
+/* The position, from 1, of the lowest or the highest bit that is set. */
+static int32_t pick_bit(uint32_t bits, bool highest)
+{
+#if defined(__GNUC__)
+    return highest ? 32 - __builtin_clz(bits) : __builtin_ctz(bits) + 1;
+#else
+    int32_t position = highest ? 32 : 1;
+    while (!(bits >> (position - 1) & 1))
+        position += highest ? -1 : 1;
+    return position;
+#endif
+}
+
+static uint32_t bits_up_to(int32_t position)
+{
+    return (uint32_t)((UINT64_C(1) << position) - 1);
+}
+
+/* search_blocks without the search, for when only the warp slots depend on the block. The most
+ * resident warps are then the highest total that some allowed block divides into few enough blocks.
+ */
+static int32_t solve_blocks(const kf_request *request, int32_t *blocks)
+{
+    const kf_wishes *wishes = request->wishes;
+    int32_t largest = largest_block(request);
+    int32_t smallest = smallest_block(wishes, largest);
+    int32_t slots = kf_warp_slots(request->gpu, request->kernel);
+    kf_launch launch = kf_launch_for(request, row_of(1));
+    int32_t most = kf_blocks_of_any_size(request->gpu, request->kernel, &launch);
+    if (smallest > largest || largest == 0 || most < kf_max(1, wishes->blocks_per_sm))
+        return 0;
+    most = (int32_t)kf_min(most, kf_blocks_wanted(wishes));
+    int32_t low = kf_warps(smallest);
+    int32_t high = kf_warps(largest);
+    if (wishes->blocks_per_sm)
+        high = (int32_t)kf_min(high, slots / wishes->blocks_per_sm);
+    if (low > high)
+        return 0;
+    uint32_t allowed = bits_up_to(high) & ~bits_up_to(low - 1);
+    for (int32_t total = (int32_t)kf_min(slots, most * high); total >= low; total--) {
+        uint32_t fitting = divisors[total] & allowed;
+        if (low * most < total)
+            fitting &= ~bits_up_to((total - 1) / most);
+        if (fitting) {
+            int32_t warps = pick_bit(fitting, wishes->flags & KF_WISH_LARGEST_BLOCK);
+            *blocks = total / warps;
+            return (int32_t)kf_min(warps * KF_WARP, largest);
+        }
+    }
+    return 0;
+}
+
+static inline int32_t choose_block(const kf_request *request, int32_t *blocks)
+{
+    const kf_wishes *wishes = request->wishes;
+    *blocks = 0;
+    if (wishes->max_blocks_per_sm && wishes->max_blocks_per_sm < wishes->blocks_per_sm)
+        return 0;
+    kf_dim3 fixed = kf_fixed_block(request);
+    if (kf_is_set(fixed)) {
+        *blocks = blocks_with(request, fixed);
+        return *blocks ? (int32_t)kf_volume(fixed) : 0;
+    }
+    if (wishes->smem_per_thread || wishes->smem_for_block || wishes->group_width ||
+        kf_can_partition(request->gpu, request->kernel) ||
+        request->gpu->max_warps_per_sm > MAX_TABLE_WARPS)
+        return search_blocks(request, blocks);
+    return solve_blocks(request, blocks);
+}
+
+int32_t kf_choose_block(const kf_request *request, int32_t *blocks)
+{
+    return choose_block(request, blocks);
+}
+
+KF_FLATTEN int32_t kf_best_block(const kf_gpu *gpu, const kf_kernel *kernel,
+                                 const kf_wishes *wishes, int32_t *blocks)
+{
+    kf_copies copies;
+    kf_wishes wishes_copy;
+    kf_request request = {kf_gpu_view(gpu, &copies.gpu), kf_kernel_view(kernel, &copies.kernel),
+                          kf_wishes_view(wishes, &wishes_copy)};
+    if (!request.gpu || !request.kernel || !request.wishes)
+        return KF_UNKNOWN;
+    int32_t count;
+    int32_t threads = choose_block(&request, &count);
+    if (blocks)
+        *blocks = count;
+    return threads;
+}
+
+int32_t kf_spread_block(const kf_request *request, int32_t threads)
+{
+    const kf_wishes *wishes = request->wishes;
+    int64_t sms = (int64_t)request->gpu->sms - wishes->reserve_sms;
+    if (wishes->items == KF_NO_ITEMS || wishes->items == 0 || sms < 1 ||
+        kf_is_set(kf_fixed_block(request)))
+        return threads;
+    for (int32_t smaller = (threads - 1) & -KF_WARP; smaller >= kf_max(KF_WARP, wishes->min_block);
+         smaller -= KF_WARP) {
+        uint64_t per_block = (uint64_t)kf_items_per_block(threads, wishes->group_width);
+        if (kf_divide_up(wishes->items, per_block) >= (uint64_t)sms)
+            break;
+        if (blocks_with(request, row_of(smaller)))
+            threads = smaller;
+    }
+    return threads;
+}

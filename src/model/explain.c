@@ -1,0 +1,94 @@
+/* Judging a launch, or a kernel. */
+#include "model/explain.h"
+
+#include "model/arguments.h"
+
+kf_trial kf_trial_begin(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                        kf_verdict *verdict)
+{
+    kf_verdict_clear(verdict);
+    return (kf_trial){.gpu = gpu,
+                      .kernel = kernel,
+                      .launch = launch,
+                      .occupancy = kf_occupancy_of(gpu, kernel, launch),
+                      .threads = kf_volume(launch->block),
+                      .grid_blocks = kf_grid_blocks(kernel, launch),
+                      .verdict = verdict};
+}
+
+const char *kf_limiter_text(const kf_occupancy *occupancy)
+{
+    static const struct {
+        kf_limit limit;
+        const char *text;
+    } most_telling_first[] = {
+        {KF_LIMIT_BARRIERS, "named barriers"},
+        {KF_LIMIT_SHARED_MEMORY, "shared memory"},
+        {KF_LIMIT_REGISTERS, "registers"},
+        {KF_LIMIT_WARPS, "the SM's warp slots"},
+        {KF_LIMIT_CLUSTER, "the SM's cap on blocks in clusters"},
+    };
+    for (size_t i = 0; i < KF_COUNT(most_telling_first); i++)
+        if (occupancy->limiters >> most_telling_first[i].limit & 1)
+            return most_telling_first[i].text;
+    return "the SM's cap on blocks";
+}
+
+void kf_explain_into(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                     kf_verdict *verdict)
+{
+    kf_trial trial = kf_trial_begin(gpu, kernel, launch, verdict);
+    kf_find_refusals(&trial);
+    if (verdict->launchable)
+        kf_find_waste(&trial);
+    kf_find_stack(&trial);
+    kf_find_caveats(&trial);
+}
+
+kf_status kf_explain(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                     kf_verdict *out)
+{
+    kf_copies copies;
+    if (!kf_view_all(&gpu, &kernel, &launch, &copies) || !kf_sized_writable(out, KF_VERDICT_FLOOR))
+        return KF_ERR_ARGUMENT;
+    kf_explain_into(gpu, kernel, launch, out);
+    return KF_OK;
+}
+
+/* The launch that a kernel is built for, with all that a launch can do to make it run. */
+static kf_launch intended_launch(const kf_gpu *gpu, const kf_kernel *kernel)
+{
+    kf_launch launch = KF_LAUNCH_INIT;
+    launch.flags = KF_LAUNCH_ANY_GRID | KF_LAUNCH_NON_PORTABLE_CLUSTER;
+    if (kf_is_set(kernel->required_block))
+        launch.block = kernel->required_block;
+    else if (kf_has_launch_bounds(gpu, kernel))
+        launch.block.x = (uint32_t)kf_min(kernel->max_threads, KF_MAX_THREADS);
+    else
+        launch.block.x =
+            (uint32_t)kf_max(1, kf_min(KF_DEFAULT_MIN_BLOCK, kf_max_threads(gpu, kernel)));
+    if ((kernel->flags & KF_KERNEL_NEEDS_CLUSTER) && !kf_is_set(kernel->cluster))
+        launch.cluster = (kf_dim3){1, 1, 1};
+    /* Code for an `a` target may have more static shared memory, and runs once opted in. */
+    if (kernel->static_smem > KF_DEFAULT_SMEM_LIMIT)
+        launch.opt_in = KF_MAX;
+    return launch;
+}
+
+kf_status kf_explain_kernel(const kf_gpu *gpu, const kf_kernel *kernel, kf_verdict *out)
+{
+    kf_copies copies;
+    gpu = kf_gpu_view(gpu, &copies.gpu);
+    kernel = kf_kernel_view(kernel, &copies.kernel);
+    if (!gpu || !kernel || !kf_sized_writable(out, KF_VERDICT_FLOOR))
+        return KF_ERR_ARGUMENT;
+    kf_launch launch = intended_launch(gpu, kernel);
+    kf_trial trial = kf_trial_begin(gpu, kernel, &launch, out);
+    kf_find_refusals(&trial);
+    if (out->launchable)
+        kf_find_barrier_limit(&trial);
+    kf_find_stack(&trial);
+    if (out->finding_count)
+        kf_find_caveats(&trial);
+    return KF_OK;
+}

@@ -1,0 +1,49 @@
+/* The parts of kf_explain. */
+#ifndef KF_MODEL_EXPLAIN_H
+#define KF_MODEL_EXPLAIN_H
+
+#include "model/rules.h"
+#include "model/verdict.h"
+
+#include <inttypes.h>
+
+/* A launch under judgement. */
+typedef struct kf_trial {
+    const kf_gpu *gpu;
+    const kf_kernel *kernel;
+    const kf_launch *launch;
+    kf_occupancy occupancy;
+    int64_t threads;     /* of a block */
+    int64_t grid_blocks; /* or KF_UNKNOWN */
+    kf_verdict *verdict;
+} kf_trial;
+
+kf_trial kf_trial_begin(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                        kf_verdict *verdict);
+
+/* Adds every limit that the launch breaks, and sets the driver's error. */
+void kf_find_refusals(const kf_trial *trial);
+
+/* For a launch that runs: adds what it wastes. */
+void kf_find_waste(const kf_trial *trial);
+
+/* The two kinds of waste that lie in the kernel alone. */
+void kf_find_stack(const kf_trial *trial);
+void kf_find_barrier_limit(const kf_trial *trial);
+
+/* Adds a note for each figure that the answer rests on, and that is inferred or unknown. */
+void kf_find_caveats(const kf_trial *trial);
+
+/* kf_explain, for arguments already checked. */
+void kf_explain_into(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                     kf_verdict *verdict);
+
+/* What sets the count, in words: "shared memory". */
+const char *kf_limiter_text(const kf_occupancy *occupancy);
+
+static inline const char *kf_plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+#endif

@@ -1,0 +1,168 @@
+/* What a user must know about a plan, or about why there is none. */
+#include "model/explain.h"
+#include "model/plan.h"
+
+#include <string.h>
+
+#define KB 1024
+
+static void explain_too_few_blocks(const kf_trial *trial, const kf_wishes *wishes)
+{
+    int32_t blocks = kf_safe_blocks(trial->gpu, trial->kernel, trial->launch);
+    int32_t wished = wishes->blocks_per_sm;
+    kf_finding *finding = kf_verdict_add(
+        trial->verdict, KF_ERROR, "no-plan", wished, blocks,
+        "an SM holds %d block%s of %" PRId64 " threads, not %d, limited by %s", blocks,
+        kf_plural(blocks), trial->threads, wished, kf_limiter_text(&trial->occupancy));
+    kf_finding_help(finding, "ask for at most %d", blocks);
+    static const char *const ways[] = {
+        [KF_RESOURCE_DYNAMIC_SMEM] = "; or pass at most %" PRId64 " dynamic shared bytes",
+        [KF_RESOURCE_REGISTERS] = "; or use at most %" PRId64 " registers",
+        [KF_RESOURCE_THREADS] = "; or allow blocks of %" PRId64 " threads (--min-block)",
+    };
+    for (kf_resource resource = 0; resource < KF_COUNT(ways); resource++) {
+        int64_t most = kf_most_of(trial->gpu, trial->kernel, trial->launch, resource, wished);
+        if (most != KF_UNKNOWN)
+            kf_finding_help(finding, ways[resource], most);
+    }
+}
+
+/* Adds an error that says which wish can't be met, and is its finding. */
+#define UNMET(value, limit, ...)                                                                   \
+    kf_verdict_add(verdict, KF_ERROR, "no-plan", value, limit, __VA_ARGS__)
+
+void kf_explain_no_plan(const kf_request *request, const kf_launch *nearest, kf_verdict *verdict)
+{
+    const kf_wishes *wishes = request->wishes;
+    kf_trial trial = kf_trial_begin(request->gpu, request->kernel, nearest, verdict);
+    kf_find_refusals(&trial);
+    int32_t blocks = kf_safe_blocks(request->gpu, request->kernel, nearest);
+    int32_t cap = wishes->max_blocks_per_sm;
+    if (!verdict->launchable) {
+        /* The refusal says it all. */
+    } else if (cap && cap < wishes->blocks_per_sm) {
+        kf_finding_help(UNMET(wishes->blocks_per_sm, cap,
+                              "an SM can't hold both at least %d blocks and at most %d",
+                              wishes->blocks_per_sm, cap),
+                        "drop one of the two wishes");
+    } else if (blocks < wishes->blocks_per_sm) {
+        explain_too_few_blocks(&trial, wishes);
+    } else if (trial.threads < wishes->group_width) {
+        kf_finding_help(UNMET(trial.threads, wishes->group_width,
+                              "a block of %" PRId64 " threads holds no group of %d", trial.threads,
+                              wishes->group_width),
+                        "allow a larger block");
+    } else if (wishes->max_block && trial.threads > wishes->max_block) {
+        kf_finding_help(UNMET(trial.threads, wishes->max_block,
+                              "a block can't have both at least %" PRId64 " threads and at most %d",
+                              trial.threads, wishes->max_block),
+                        "drop one of the two wishes");
+    } else if (request->gpu->sms > 0 &&
+               request->gpu->sms - wishes->reserve_sms <
+                   kf_max(1, kf_volume(kf_cluster_of(request->kernel, nearest)))) {
+        kf_finding_help(UNMET(wishes->reserve_sms, request->gpu->sms - 1,
+                              "reserving %d of %d SMs leaves too few for the launch",
+                              wishes->reserve_sms, request->gpu->sms),
+                        "reserve fewer");
+    } else {
+        kf_finding_help(UNMET(cap, KF_UNKNOWN,
+                              "no amount of shared memory holds an SM of %s to %d block%s",
+                              request->gpu->name, cap, kf_plural(cap)),
+                        "use larger blocks, or let the plan choose the carve-out");
+    }
+    kf_find_caveats(&trial);
+}
+
+/* A cap is meant to cost blocks and to pass unused bytes: advice against that would mislead. */
+static void drop_advice_against_cap(kf_verdict *verdict)
+{
+    static const char *const codes[] = {"smem-unused", "smem-over-step", "block-size", "l1-lost"};
+    int32_t kept = 0;
+    for (int32_t i = 0; i < verdict->finding_count; i++) {
+        bool dropped = false;
+        for (size_t j = 0; j < KF_COUNT(codes); j++)
+            dropped |= strcmp(verdict->findings[i].code, codes[j]) == 0;
+        if (!dropped)
+            verdict->findings[kept++] = verdict->findings[i];
+    }
+    verdict->finding_count = kept;
+}
+
+static void explain_cap(const kf_request *request, const kf_launch *launch,
+                        const kf_launch *uncapped, kf_verdict *verdict)
+{
+    int32_t cap = request->wishes->max_blocks_per_sm;
+    kf_occupancy before = kf_occupancy_of(request->gpu, request->kernel, uncapped);
+    kf_occupancy after = kf_occupancy_of(request->gpu, request->kernel, launch);
+    if (!cap)
+        return;
+    if (before.blocks_per_sm > cap) {
+        drop_advice_against_cap(verdict);
+        int64_t padding = launch->dynamic_smem - uncapped->dynamic_smem;
+        int64_t cost = kf_max(0, before.l1_bytes - after.l1_bytes);
+        kf_finding_help(kf_verdict_add(verdict, KF_NOTE, "residency-capped", cost, KF_UNKNOWN,
+                                       "holding an SM to %d block%s of %d takes %" PRId64 " more "
+                                       "dynamic shared bytes, and costs %s%" PRId64 " KB of L1",
+                                       after.blocks_per_sm, kf_plural(after.blocks_per_sm),
+                                       before.blocks_per_sm, padding, cost ? "up to " : "",
+                                       cost / KB),
+                        "launch with exactly this plan's shared memory and carve-out");
+    }
+    kf_launch unhinted = *launch;
+    unhinted.carveout = KF_DEFAULT;
+    int32_t without_hint = kf_safe_blocks(request->gpu, request->kernel, &unhinted);
+    if (without_hint > cap)
+        kf_finding_help(
+            kf_verdict_add(verdict, KF_WARNING, "cap-rests-on-carveout", without_hint, cap,
+                           "the cap rests on the carve-out, which is only a hint: if the "
+                           "driver sets it aside, an SM holds %d blocks",
+                           without_hint),
+            "for a cap by padding alone, at more cost in L1, plan with --carveout default");
+}
+
+static void explain_coverage(const kf_request *request, const kf_launch *launch,
+                             kf_verdict *verdict)
+{
+    const kf_wishes *wishes = request->wishes;
+    int64_t blocks = kf_grid_blocks(request->kernel, launch);
+    if (wishes->items == KF_NO_ITEMS || blocks == KF_UNKNOWN)
+        return;
+    int64_t per_block = kf_items_per_block((int32_t)kf_volume(launch->block), wishes->group_width);
+    if ((uint64_t)blocks < kf_divide_up(wishes->items, per_block))
+        kf_finding_help(
+            kf_verdict_add(verdict, wishes->flags & KF_WISH_GRID_STRIDE ? KF_NOTE : KF_WARNING,
+                           "grid-stride", blocks * per_block, KF_UNKNOWN,
+                           "the resident grid covers %" PRId64 " of %" PRIu64 " items at a time",
+                           blocks * per_block, wishes->items),
+            "the kernel must loop over its items in steps of %" PRId64, blocks * per_block);
+    else if (launch->grid.y > kf_max(1, kf_cluster_of(request->kernel, launch).y))
+        kf_finding_help(kf_verdict_add(verdict, KF_WARNING, "grid-not-flat", blocks, KF_MAX_GRID_X,
+                                       "%" PRIu64 " items need more blocks than fit in x, so the "
+                                       "grid is %u x %u x %u",
+                                       wishes->items, launch->grid.x, launch->grid.y,
+                                       launch->grid.z),
+                        "number the blocks over all three sides in 64 bits, or loop over the items "
+                        "and plan with --grid-stride");
+}
+
+void kf_explain_plan(const kf_request *request, const kf_launch *launch, const kf_launch *uncapped,
+                     kf_verdict *verdict)
+{
+    if (request->wishes->items == 0) {
+        kf_verdict_clear(verdict);
+        verdict->launchable = 0;
+        kf_finding_help(kf_verdict_add(verdict, KF_NOTE, "nothing-to-launch", 0, KF_UNKNOWN,
+                                       "there are no items, so there is nothing to launch"),
+                        "skip the launch: CUDA refuses an empty grid");
+        return;
+    }
+    kf_explain_into(request->gpu, request->kernel, launch, verdict);
+    explain_cap(request, launch, uncapped, verdict);
+    explain_coverage(request, launch, verdict);
+    if (kf_must_be_resident(launch) && kf_verdict_find(verdict, "clusters-at-most"))
+        kf_finding_help(
+            kf_verdict_add(verdict, KF_NOTE, "clusters-halved", KF_UNKNOWN, KF_UNKNOWN,
+                           "the grid must be resident, so the plan uses at most half of "
+                           "that bound"),
+            "plan for a live GPU or its file to get the whole grid");
+}

@@ -1,0 +1,314 @@
+/* The limits that a launch can break. The checks run in the driver's order, since the first to fail
+ * gives the error. */
+#include "model/explain.h"
+
+#define DIM3(dim) (dim).x, (dim).y, (dim).z
+
+/* Adds an error with the driver's code, and is its finding. */
+#define REFUSE(trial, cuda_error, ...)                                                             \
+    kf_verdict_add(refused(trial, cuda_error), KF_ERROR, __VA_ARGS__)
+
+static kf_verdict *refused(const kf_trial *trial, int32_t cuda_error)
+{
+    if (!trial->verdict->error)
+        trial->verdict->error = cuda_error;
+    return trial->verdict;
+}
+
+/* A cooperative launch first asks how many blocks fit, so any lack of room is "too large". */
+static int32_t no_room(const kf_trial *trial, int32_t plain_error)
+{
+    return trial->launch->flags & KF_LAUNCH_COOPERATIVE ? KF_CUDA_COOPERATIVE_TOO_LARGE
+                                                        : plain_error;
+}
+
+static void check_features(const kf_trial *trial)
+{
+    const kf_gpu *gpu = trial->gpu;
+    if ((trial->launch->flags & KF_LAUNCH_COOPERATIVE) && !(gpu->flags & KF_GPU_COOPERATIVE))
+        kf_finding_help(REFUSE(trial, KF_CUDA_NOT_SUPPORTED, "cooperative-unsupported", KF_UNKNOWN,
+                               KF_UNKNOWN, "sm_%d has no cooperative launches", gpu->arch),
+                        "launch a resident grid plainly, with the barrier of kernfit/grid.cuh");
+    if (kf_is_clustered(trial->kernel, trial->launch) && !gpu->max_cluster_size)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_CLUSTER_SIZE, "cluster-unsupported",
+                               KF_UNKNOWN, KF_UNKNOWN, "sm_%d has no clusters", gpu->arch),
+                        "launch without clusters on GPUs before sm_90");
+}
+
+static void check_grid(const kf_trial *trial)
+{
+    kf_dim3 grid = trial->launch->grid;
+    if (trial->grid_blocks == KF_UNKNOWN)
+        return;
+    if (trial->grid_blocks == 0)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_VALUE, "grid-empty", 0, 1,
+                               "the grid is empty: %u x %u x %u", DIM3(grid)),
+                        "skip the launch when there are no items");
+    const uint32_t sizes[] = {DIM3(grid)};
+    for (int axis = 0; axis < 3; axis++) {
+        uint32_t limit = axis ? KF_MAX_GRID_YZ : KF_MAX_GRID_X;
+        if (sizes[axis] > limit)
+            kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_VALUE, "grid-too-large", sizes[axis],
+                                   limit, "the grid's %c is %u, and can be at most %u", "xyz"[axis],
+                                   sizes[axis], limit),
+                            axis ? "put the long side in x, which can be %d"
+                                 : "launch at most %d blocks, and loop over the items",
+                            KF_MAX_GRID_X);
+    }
+}
+
+static void check_block_shape(const kf_trial *trial)
+{
+    kf_dim3 block = trial->launch->block;
+    int32_t most = trial->occupancy.max_threads;
+    if (trial->threads == 0)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_VALUE, "block-empty", 0, 1,
+                               "the block is empty: %u x %u x %u", DIM3(block)),
+                        "make every side at least 1");
+    if (trial->threads > KF_MAX_THREADS)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_VALUE, "block-too-large", trial->threads,
+                               most, "the block has %" PRId64 " threads, and can have at most %d",
+                               trial->threads, KF_MAX_THREADS),
+                        "launch at most %d threads per block, in more blocks", most);
+    if (block.z > KF_MAX_BLOCK_Z)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_VALUE, "block-too-deep", block.z,
+                               KF_MAX_BLOCK_Z, "the block's z is %u, and can be at most %d",
+                               block.z, KF_MAX_BLOCK_Z),
+                        "put the long side in x or y");
+}
+
+static void check_block_bounds(const kf_trial *trial)
+{
+    const kf_kernel *kernel = trial->kernel;
+    kf_dim3 required = kernel->required_block;
+    if (kf_is_set(required) && !kf_same_dim3(required, trial->launch->block))
+        kf_finding_help(
+            REFUSE(trial, KF_CUDA_INVALID_VALUE, "block-required", trial->threads,
+                   kf_volume(required),
+                   "the kernel is compiled for blocks of %u x %u x %u, not %u x %u x %u",
+                   DIM3(required), DIM3(trial->launch->block)),
+            "launch blocks of %u x %u x %u", DIM3(required));
+    else if (kf_has_launch_bounds(trial->gpu, kernel) && trial->threads > kernel->max_threads)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_VALUE, "block-bounds", trial->threads,
+                               trial->occupancy.max_threads,
+                               "the block has %" PRId64 " threads, and the kernel's launch bounds "
+                               "allow %d",
+                               trial->threads, kernel->max_threads),
+                        "launch at most %d threads per block, or raise `__launch_bounds__`",
+                        trial->occupancy.max_threads);
+}
+
+static void check_opt_in(const kf_trial *trial)
+{
+    int64_t opt_in = trial->launch->opt_in;
+    int64_t most = kf_max_opt_in(trial->gpu, trial->kernel);
+    if (opt_in > most && most >= 0)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_VALUE, "opt-in-too-large", opt_in, most,
+                               "opting in to %" PRId64 " dynamic shared bytes fails: with %d "
+                               "static, sm_%d allows %" PRId64,
+                               opt_in, trial->kernel->static_smem, trial->gpu->arch, most),
+                        "opt in to at most %" PRId64 " bytes", most);
+}
+
+static void check_smem(const kf_trial *trial)
+{
+    const kf_gpu *gpu = trial->gpu;
+    const kf_launch *launch = trial->launch;
+    int32_t fixed = trial->kernel->static_smem;
+    int64_t dynamic = launch->dynamic_smem;
+    int64_t most = kf_max_opt_in(gpu, trial->kernel);
+    int64_t allowed = kf_dynamic_limit(gpu, trial->kernel, launch->opt_in);
+    int32_t error = no_room(trial, KF_CUDA_INVALID_VALUE);
+    if (most < 0) {
+        kf_finding_help(REFUSE(trial, error, "static-smem-too-large", fixed, gpu->smem_per_block,
+                               "the kernel has %d bytes of static shared memory, and a block on "
+                               "sm_%d can have at most %d",
+                               fixed, gpu->arch, gpu->smem_per_block),
+                        "make its `__shared__` arrays smaller");
+    } else if (dynamic > most) {
+        kf_finding_help(REFUSE(trial, error, "smem-too-large", dynamic, most,
+                               "the block needs %" PRId64 " bytes of shared memory (%d static + "
+                               "%" PRId64 " dynamic), and sm_%d allows %d",
+                               fixed + dynamic, fixed, dynamic, gpu->arch, gpu->smem_per_block),
+                        "pass at most %" PRId64 " dynamic bytes%s", most,
+                        gpu->smem_per_block > KF_DEFAULT_SMEM_LIMIT ? ", and opt in to them" : "");
+    } else if (dynamic > allowed && launch->opt_in <= most) {
+        bool opted_in = launch->opt_in != KF_DEFAULT;
+        kf_finding *finding =
+            REFUSE(trial, error, opted_in ? "smem-over-opt-in" : "smem-needs-opt-in", dynamic,
+                   allowed < 0 ? KF_UNKNOWN : allowed,
+                   "the block needs %" PRId64 " bytes of shared memory (%d static + %" PRId64
+                   " dynamic), and %s allows %" PRId64,
+                   fixed + dynamic, fixed, dynamic,
+                   opted_in ? "the kernel's opt-in" : "without an opt-in CUDA", fixed + allowed);
+        kf_finding_help(finding,
+                        "opt in with `cudaFuncSetAttribute(kernel, "
+                        "cudaFuncAttributeMaxDynamicSharedMemorySize, %" PRId64 ")`",
+                        dynamic);
+        if (allowed >= 0)
+            kf_finding_help(finding, ", or pass at most %" PRId64 " dynamic bytes", allowed);
+    }
+}
+
+static void check_registers(const kf_trial *trial)
+{
+    const kf_gpu *gpu = trial->gpu;
+    int32_t regs = trial->kernel->regs;
+    int32_t error = no_room(trial, KF_CUDA_OUT_OF_RESOURCES);
+    if (regs > KF_MAX_REGS) {
+        kf_finding_help(REFUSE(trial, error, "thread-registers", regs, KF_MAX_REGS,
+                               "a thread can have at most %d registers, not %d", KF_MAX_REGS, regs),
+                        "compile with `-maxrregcount=%d`", KF_MAX_REGS);
+        return;
+    }
+    int32_t threads = (int32_t)kf_min(trial->threads, KF_MAX_THREADS);
+    if (threads <= kf_threads_by_regs(gpu, regs))
+        return;
+    int32_t fewer = regs;
+    while (threads > kf_threads_by_regs(gpu, fewer))
+        fewer--;
+    kf_finding_help(
+        REFUSE(trial, error, "block-registers", trial->threads, trial->occupancy.max_threads,
+               "%d threads of %d registers take %d after rounding, and sm_%d allows "
+               "%d per block",
+               threads, regs, kf_regs_at_launch(regs, threads), gpu->arch, gpu->regs_per_block),
+        "launch at most %d threads per block, or add `__launch_bounds__(%d)` to cap the "
+        "kernel at %d registers (it may spill)",
+        trial->occupancy.max_threads, threads, fewer);
+}
+
+static void check_cluster_size(const kf_trial *trial, int64_t size)
+{
+    const kf_gpu *gpu = trial->gpu;
+    int32_t limit = kf_cluster_limit(gpu, trial->kernel, trial->launch);
+    kf_launch permissive = *trial->launch;
+    permissive.flags |= KF_LAUNCH_NON_PORTABLE_CLUSTER;
+    int32_t most = kf_cluster_limit(gpu, trial->kernel, &permissive);
+    if (size > most)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_CLUSTER_SIZE, "cluster-too-large", size, most,
+                               "the cluster has %" PRId64 " blocks, and %s allows %d", size,
+                               most < gpu->max_cluster_size ? "the kernel" : gpu->name, most),
+                        "launch clusters of at most %d", limit);
+    else if (size > limit)
+        kf_finding_help(
+            REFUSE(trial, KF_CUDA_INVALID_CLUSTER_SIZE, "cluster-not-portable", size, limit,
+                   "the cluster has %" PRId64 " blocks, and more than %d must be allowed", size,
+                   limit),
+            "launch clusters of at most %d, or set "
+            "`cudaFuncAttributeNonPortableClusterSizeAllowed`",
+            limit);
+    else if (trial->occupancy.blocks_per_sm && trial->occupancy.max_clusters == 0)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_CLUSTER_SIZE, "cluster-no-room", size,
+                               KF_UNKNOWN, "no group of SMs here has %" PRId64 " of them", size),
+                        "launch smaller clusters");
+}
+
+static void check_cluster_divides(const kf_trial *trial, kf_dim3 cluster)
+{
+    if (trial->grid_blocks == KF_UNKNOWN || (trial->kernel->flags & KF_KERNEL_GRID_IN_CLUSTERS))
+        return;
+    const uint32_t grid[] = {DIM3(trial->launch->grid)};
+    const uint32_t sides[] = {DIM3(cluster)};
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t whole = (int64_t)kf_divide_up(grid[axis], sides[axis]) * sides[axis];
+        if (whole != grid[axis])
+            kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_CLUSTER_SIZE, "cluster-grid", grid[axis],
+                                   whole, "the grid's %c is %u, no multiple of the cluster's %u",
+                                   "xyz"[axis], grid[axis], sides[axis]),
+                            "round it up to %" PRId64, whole);
+    }
+}
+
+static void check_cluster(const kf_trial *trial)
+{
+    const kf_kernel *kernel = trial->kernel;
+    kf_dim3 cluster = kf_cluster_of(kernel, trial->launch);
+    int64_t size = kf_volume(cluster);
+    if (size == 0 && (kf_is_set(cluster) || (kernel->flags & KF_KERNEL_NEEDS_CLUSTER)))
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_CLUSTER_SIZE, "cluster-empty", 0, 1,
+                               "the launch needs a cluster size, and has %u x %u x %u",
+                               DIM3(cluster)),
+                        "give it a cluster with every side at least 1");
+    if (size == 0 || !trial->gpu->max_cluster_size)
+        return;
+    if (kf_is_set(kernel->cluster) && !kf_same_dim3(kernel->cluster, cluster))
+        kf_finding_help(
+            REFUSE(trial, KF_CUDA_INVALID_CLUSTER_SIZE, "cluster-differs", size,
+                   kf_volume(kernel->cluster),
+                   "the kernel is compiled for clusters of %u x %u x %u, not %u x %u x %u",
+                   DIM3(kernel->cluster), DIM3(cluster)),
+            "leave the cluster size out of the launch");
+    check_cluster_size(trial, size);
+    check_cluster_divides(trial, cluster);
+}
+
+/* Says how the same grid could be made to fit. */
+static void suggest_room(const kf_trial *trial, kf_finding *finding)
+{
+    const kf_gpu *gpu = trial->gpu;
+    int32_t blocks = 1;
+    while (blocks <= gpu->max_blocks_per_sm &&
+           kf_resident_blocks(gpu, trial->kernel, trial->launch, blocks) < trial->grid_blocks)
+        blocks++;
+    int64_t smem = kf_most_of(gpu, trial->kernel, trial->launch, KF_RESOURCE_DYNAMIC_SMEM, blocks);
+    int64_t regs = kf_most_of(gpu, trial->kernel, trial->launch, KF_RESOURCE_REGISTERS, blocks);
+    int64_t threads = kf_most_of(gpu, trial->kernel, trial->launch, KF_RESOURCE_THREADS, blocks);
+    if (smem != KF_UNKNOWN)
+        kf_finding_help(finding, "; or pass at most %" PRId64 " dynamic shared bytes", smem);
+    if (regs != KF_UNKNOWN)
+        kf_finding_help(finding, "; or use at most %" PRId64 " registers", regs);
+    if (threads != KF_UNKNOWN)
+        kf_finding_help(finding, "; or use blocks of at most %" PRId64 " threads", threads);
+}
+
+static void check_residency(const kf_trial *trial)
+{
+    const kf_occupancy *occupancy = &trial->occupancy;
+    bool cooperative = trial->launch->flags & KF_LAUNCH_COOPERATIVE;
+    int64_t most = cooperative ? occupancy->max_cooperative_blocks : occupancy->resident_blocks;
+    if (!kf_must_be_resident(trial->launch) || most < 1 || trial->grid_blocks <= most)
+        return;
+    int64_t accepted = kf_resident_blocks(trial->gpu, trial->kernel, trial->launch,
+                                          occupancy->driver_blocks_per_sm);
+    bool is_refused = cooperative && trial->grid_blocks > accepted;
+    bool by_driver = cooperative && occupancy->driver_blocks_per_sm < occupancy->blocks_per_sm;
+    kf_finding *finding = REFUSE(
+        trial, is_refused ? KF_CUDA_COOPERATIVE_TOO_LARGE : 0,
+        is_refused ? "cooperative-too-large" : "grid-hangs", trial->grid_blocks, most,
+        "%s: its %" PRId64 " blocks must all be resident, and %" PRId64 " can be (%d per SM, "
+        "limited by %s)",
+        is_refused ? "the cooperative grid is too large" : "CUDA accepts this grid, but it hangs",
+        trial->grid_blocks, most,
+        by_driver ? occupancy->driver_blocks_per_sm : occupancy->blocks_per_sm,
+        by_driver ? "shared memory in the documented carve-out" : kf_limiter_text(occupancy));
+    kf_finding_help(finding, "launch at most %" PRId64 " blocks, and loop over the work", most);
+    suggest_room(trial, finding);
+    if (occupancy->limiters >> KF_LIMIT_BARRIERS & 1)
+        kf_finding_help(finding,
+                        "; or use fewer barriers (a barrier id in a register, as in clang's "
+                        "-O0 `grid.sync()`, claims all 16)");
+}
+
+static void check_stack(const kf_trial *trial)
+{
+    int32_t stack = trial->kernel->stack;
+    if (stack > KF_MAX_STACK)
+        kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_VALUE, "stack-too-large", stack, KF_MAX_STACK,
+                               "a thread's stack is %d bytes, and can be at most %d", stack,
+                               KF_MAX_STACK),
+                        "move large local arrays to global memory");
+}
+
+void kf_find_refusals(const kf_trial *trial)
+{
+    check_opt_in(trial);
+    check_features(trial);
+    check_grid(trial);
+    check_block_shape(trial);
+    check_block_bounds(trial);
+    check_smem(trial);
+    check_registers(trial);
+    check_cluster(trial);
+    check_residency(trial);
+    check_stack(trial);
+}

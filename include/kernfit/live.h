@@ -53,18 +53,19 @@ typedef struct kf_function kf_function;
 /* Options of a look-up; NULL means KF_LOOKUP_INIT. Nothing is borrowed past the call.
  *
  * No driver call tells a kernel's named barriers, so they are read from its code: from `image`, or
- * else from the programs and libraries loaded in the process. */
+ * else from the program and libraries loaded in the process, each of which is read once at most. */
 typedef struct kf_lookup {
     uint32_t size;
-    int32_t barriers;           /* if you know them; KF_UNKNOWN to have them read */
+    int32_t barriers;           /* if you know them, no library is read; or KF_UNKNOWN */
     const void *image;          /* the cubin, fatbin or PTX that the kernel was loaded from */
-    size_t image_size;          /* its bytes */
+    size_t image_size;          /* its bytes; 0 to go by its headers, or PTX's NUL */
     const char *name;           /* the kernel's symbol; drivers before CUDA 12.3 can't tell it */
     struct CUstream_st *stream; /* use this stream's context; NULL for the current one */
+    const void *symbol;         /* the __global__ function's address, which shortens the search */
 } kf_lookup;
 
 /* clang-format off */
-#define KF_LOOKUP_INIT {sizeof(kf_lookup), KF_UNKNOWN, NULL, 0, NULL, NULL}
+#define KF_LOOKUP_INIT {sizeof(kf_lookup), KF_UNKNOWN, NULL, 0, NULL, NULL, NULL}
 /* clang-format on */
 
 /* Looks up a CUfunction, a CUkernel or a cudaKernel_t in the current context. This takes all that
@@ -93,15 +94,16 @@ KF_API uint64_t kf_function_code_hash(const kf_function *function);
  * bytes of each, up to `capacity` of them, to `sizes`. */
 KF_API int kf_function_parameters(const kf_function *function, size_t *sizes, size_t capacity);
 
-/* Fills in what `launch` leaves to the driver from the function's attributes: the opt-in, the
- * carve-out and leave for non-portable clusters. The model's calls then judge it as a launch of
- * this function. No driver call. */
-KF_API kf_status kf_function_defaults(const kf_function *function, kf_launch *launch);
-
-/* kf_plan and kf_explain for this function, with no driver call. A carve-out that the program has
- * set on the function stands, unless the wishes or the launch name a percentage. */
+/* kf_plan for this function, with no driver call. A carve-out that the function had at its look-up
+ * stands, unless the wishes name a percentage or cap the blocks. */
 KF_API kf_status kf_function_plan(const kf_function *function, const kf_wishes *wishes,
                                   kf_launch *out, kf_verdict *verdict);
+
+/* Fills in what `launch` leaves open from the attributes that the function has now: the opt-in, the
+ * carve-out and leave for non-portable clusters. The model's calls then judge it as CUDA would. */
+KF_API kf_status kf_function_defaults(const kf_function *function, kf_launch *launch);
+
+/* kf_explain, with those defaults. */
 KF_API kf_status kf_function_explain(const kf_function *function, const kf_launch *launch,
                                      kf_verdict *out);
 
@@ -115,12 +117,12 @@ KF_API kf_status kf_function_explain(const kf_function *function, const kf_launc
  * A refusal is KF_ERR_DRIVER, with the driver's code and the cause in words. A grid that the driver
  * would accept but that would hang, as its blocks wait for each other and don't all fit, is not
  * launched: KF_ERR_LIMIT. */
-KF_API kf_status kf_function_launch(kf_function *function, const kf_launch *launch,
+KF_API kf_status kf_function_launch(const kf_function *function, const kf_launch *launch,
                                     struct CUstream_st *stream, void **args, kf_error *error);
 
 /* For launching by other means, such as a graph node: only raises the opt-in and allows
  * non-portable clusters, as `launch` needs. Passing on its carve-out is up to you. */
-KF_API kf_status kf_function_prepare(kf_function *function, const kf_launch *launch,
+KF_API kf_status kf_function_prepare(const kf_function *function, const kf_launch *launch,
                                      kf_error *error);
 
 #ifdef __cplusplus

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 #define REQUIRED(name, suffix, ...) {"cu" #name #suffix, offsetof(kf_cuda_api, name), true},
@@ -83,4 +84,12 @@ void kf_cuda_describe(const kf_cuda_api *cuda, kf_cu_result result, const char *
     else
         kf_error_set(error, KF_ERR_DRIVER, "%s failed: CUDA error %d", what, result);
     error->cuda_error = result;
+}
+
+void kf_cuda_append(kf_error *error, const char *more)
+{
+    if (!error || !more[0])
+        return;
+    size_t used = strlen(error->message);
+    snprintf(error->message + used, sizeof error->message - used, "; %s", more);
 }

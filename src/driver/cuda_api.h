@@ -148,6 +148,9 @@ kf_status kf_cuda_symbols(const kf_cuda_api **out, kf_error *error);
 void kf_cuda_describe(const kf_cuda_api *cuda, kf_cu_result result, const char *what,
                       kf_error *error);
 
+/* Adds "; `more`" to a message, keeping its codes. `error` may be NULL, and `more` empty. */
+void kf_cuda_append(kf_error *error, const char *more);
+
 /* KF_OK for 0; otherwise KF_ERR_DRIVER, described. */
 static inline kf_status kf_cuda_check(const kf_cuda_api *cuda, kf_cu_result result,
                                       const char *what, kf_error *error)

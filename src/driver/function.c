@@ -1,0 +1,117 @@
+/* Questions about a kf_function. */
+#include "driver/function.h"
+
+#include "driver/context.h"
+#include "model/rules.h"
+
+const kf_gpu *kf_function_gpu(const kf_function *function)
+{
+    return function ? &function->gpu : NULL;
+}
+
+const kf_kernel *kf_function_kernel(const kf_function *function)
+{
+    return function ? &function->kernel : NULL;
+}
+
+struct CUfunc_st *kf_function_handle(const kf_function *function)
+{
+    return function ? function->handle : NULL;
+}
+
+struct CUctx_st *kf_function_context(const kf_function *function)
+{
+    return function ? function->context : NULL;
+}
+
+int kf_function_device(const kf_function *function)
+{
+    return function ? function->device : KF_UNKNOWN;
+}
+
+uint64_t kf_function_code_hash(const kf_function *function)
+{
+    return function ? function->code_hash : 0;
+}
+
+int kf_function_parameters(const kf_function *function, size_t *sizes, size_t capacity)
+{
+    bool pushed;
+    if (!function || !function->cuda->FuncGetParamInfo ||
+        kf_context_enter(function->cuda, function->context, &pushed, NULL))
+        return KF_UNKNOWN;
+    size_t count = 0, offset, size;
+    kf_cu_result result;
+    for (; !(result = function->cuda->FuncGetParamInfo(function->handle, count, &offset, &size));
+         count++)
+        if (sizes && count < capacity)
+            sizes[count] = size;
+    kf_context_leave(function->cuda, pushed);
+    return result == KF_CU_ERROR_INVALID_VALUE ? (int)count : KF_UNKNOWN;
+}
+
+kf_status kf_function_plan(const kf_function *function, const kf_wishes *wishes, kf_launch *out,
+                           kf_verdict *verdict)
+{
+    if (!function)
+        return KF_ERR_ARGUMENT;
+    kf_wishes ours;
+    if (function->carveout != KF_DEFAULT &&
+        kf_sized_read(&ours, sizeof ours, wishes, KF_WISHES_FLOOR) &&
+        (ours.carveout == KF_DEFAULT ||
+         (ours.carveout == KF_CARVEOUT_FIT && !ours.max_blocks_per_sm))) {
+        ours.size = sizeof ours;
+        ours.carveout = function->carveout;
+        wishes = &ours;
+    }
+    return kf_plan(&function->gpu, &function->kernel, wishes, out, verdict);
+}
+
+static kf_status read_defaults(const kf_function *function, kf_launch *launch)
+{
+    const kf_cuda_api *cuda = function->cuda;
+    int opt_in = 0, carveout = KF_DEFAULT, non_portable = 0;
+    if (cuda->FuncGetAttribute(&opt_in, KF_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                               function->handle) ||
+        cuda->FuncGetAttribute(&carveout, KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                               function->handle) ||
+        (function->gpu.max_cluster_size &&
+         cuda->FuncGetAttribute(&non_portable,
+                                KF_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                                function->handle)))
+        return KF_ERR_DRIVER;
+    /* What a function starts with is no opt-in, and findings word the two differently. */
+    if (launch->opt_in == KF_DEFAULT &&
+        opt_in != kf_dynamic_limit(&function->gpu, &function->kernel, KF_DEFAULT))
+        launch->opt_in = opt_in;
+    if (launch->carveout == KF_DEFAULT)
+        launch->carveout = carveout;
+    if (non_portable)
+        launch->flags |= KF_LAUNCH_NON_PORTABLE_CLUSTER;
+    return KF_OK;
+}
+
+kf_status kf_function_defaults(const kf_function *function, kf_launch *launch)
+{
+    if (!function || !kf_sized_writable(launch, KF_LAUNCH_FLOOR))
+        return KF_ERR_ARGUMENT;
+    bool pushed;
+    kf_status status = kf_context_enter(function->cuda, function->context, &pushed, NULL);
+    if (status)
+        return status;
+    pthread_mutex_lock(kf_function_lock(function->handle));
+    status = read_defaults(function, launch);
+    pthread_mutex_unlock(kf_function_lock(function->handle));
+    kf_context_leave(function->cuda, pushed);
+    return status;
+}
+
+kf_status kf_function_explain(const kf_function *function, const kf_launch *launch, kf_verdict *out)
+{
+    kf_launch ours;
+    if (!kf_sized_read(&ours, sizeof ours, launch, KF_LAUNCH_FLOOR))
+        return KF_ERR_ARGUMENT;
+    ours.size = sizeof ours;
+    kf_status status = kf_function_defaults(function, &ours);
+    return status ? status : kf_explain(&function->gpu, &function->kernel, &ours, out);
+}

@@ -1,0 +1,167 @@
+/* The GPU of a context, remembered so that each is surveyed once. */
+#include "driver/gpu.h"
+
+#include "driver/context.h"
+#include "driver/survey.h"
+#include "model/error.h"
+#include "model/floors.h"
+
+#include <kernfit/live.h>
+
+#include <pthread.h>
+
+/* Which SMs of a device. Every context that has them all shares one share. */
+typedef struct share {
+    kf_cu_device device;
+    int32_t sms;
+    unsigned long long context_id; /* 0 for the whole device; ids are never reused */
+} share;
+
+static struct {
+    pthread_mutex_t lock;
+    size_t stored;
+    struct {
+        share key;
+        kf_gpu gpu;
+    } slots[64];
+} known = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool recall(const share *key, kf_gpu *out)
+{
+    bool found = false;
+    pthread_mutex_lock(&known.lock);
+    for (size_t i = 0; !found && i < known.stored && i < KF_COUNT(known.slots); i++) {
+        const share *slot = &known.slots[i].key;
+        found = slot->device == key->device && slot->sms == key->sms &&
+                slot->context_id == key->context_id;
+        if (found)
+            *out = known.slots[i].gpu;
+    }
+    pthread_mutex_unlock(&known.lock);
+    return found;
+}
+
+static void remember(const share *key, const kf_gpu *gpu)
+{
+    pthread_mutex_lock(&known.lock);
+    size_t slot = known.stored++ % KF_COUNT(known.slots);
+    known.slots[slot].key = *key;
+    known.slots[slot].gpu = *gpu;
+    pthread_mutex_unlock(&known.lock);
+}
+
+static kf_status whole_device(const kf_cuda_api *cuda, kf_cu_device device, share *out,
+                              kf_error *error)
+{
+    *out = (share){.device = device};
+    return KF_CUDA(cuda, error, DeviceGetAttribute, &out->sms,
+                   KF_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
+}
+
+int32_t kf_context_sms(const kf_cuda_api *cuda, kf_cu_context context, int32_t device_sms)
+{
+    kf_cu_resource resource = {0};
+    if (KF_CUDA(cuda, NULL, CtxGetDevResource, context, &resource, KF_CU_DEV_RESOURCE_TYPE_SM))
+        return device_sms;
+    return resource.sms > 0 && resource.sms < (unsigned)device_sms ? (int32_t)resource.sms
+                                                                   : device_sms;
+}
+
+static kf_status current_share(const kf_cuda_api *cuda, share *out, kf_error *error)
+{
+    kf_cu_context context = NULL;
+    kf_cu_device device = 0;
+    kf_status status = KF_CUDA(cuda, error, CtxGetCurrent, &context);
+    if (!status)
+        status = KF_CUDA(cuda, error, CtxGetDevice, &device);
+    if (!status)
+        status = whole_device(cuda, device, out, error);
+    if (status)
+        return status;
+    int32_t sms = kf_context_sms(cuda, context, out->sms);
+    if (sms == out->sms)
+        return KF_OK;
+    out->sms = sms;
+    return KF_CUDA(cuda, error, CtxGetId, context, &out->context_id);
+}
+
+kf_status kf_gpu_of_context(const kf_cuda_api *cuda, kf_gpu *out, kf_error *error)
+{
+    share key;
+    kf_status status = current_share(cuda, &key, error);
+    if (status || recall(&key, out))
+        return status;
+    status = kf_gpu_of_device(cuda, key.device, out, error);
+    if (status)
+        return status;
+    kf_gpu_set_sms(out, key.sms);
+    if (out->max_cluster_size)
+        kf_survey(cuda, out);
+    remember(&key, out);
+    return KF_OK;
+}
+
+/* A device that can't give us a context, being full or another process's, still has its limits. */
+static kf_status gpu_of_ordinal(const kf_cuda_api *cuda, int ordinal, kf_gpu *out, kf_error *error)
+{
+    kf_cu_device device = 0;
+    share key;
+    kf_status status = KF_CUDA(cuda, error, DeviceGet, &device, ordinal);
+    if (!status)
+        status = whole_device(cuda, device, &key, error);
+    if (status || recall(&key, out))
+        return status;
+    status = kf_gpu_of_device(cuda, device, out, error);
+    kf_cu_context primary;
+    if (status || !out->max_cluster_size || cuda->DevicePrimaryCtxRetain(&primary, device))
+        return status;
+    bool pushed;
+    status = kf_context_enter(cuda, primary, &pushed, error);
+    if (!status)
+        status = kf_gpu_of_context(cuda, out, error);
+    kf_context_leave(cuda, pushed);
+    cuda->DevicePrimaryCtxRelease(device);
+    return status;
+}
+
+static kf_status load_and_count(const kf_cuda_api **cuda, int *count, kf_error *error)
+{
+    kf_status status = kf_cuda_load(cuda, error);
+    if (!status)
+        status = KF_CUDA(*cuda, error, DeviceGetCount, count);
+    if (!status && *count == 0)
+        return KF_FAIL(error, KF_ERR_NO_DRIVER, "no usable GPU: the driver shows none");
+    return status;
+}
+
+kf_status kf_device_count(int *count, kf_error *error)
+{
+    const kf_cuda_api *cuda;
+    if (!count)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "kf_device_count: `count` is NULL");
+    *count = 0;
+    return load_and_count(&cuda, count, error);
+}
+
+kf_status kf_gpu_live(int device, kf_gpu *out, kf_error *error)
+{
+    if (!kf_sized_writable(out, KF_GPU_FLOOR))
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "kf_gpu_live: start `out` from KF_GPU_INIT");
+    const kf_cuda_api *cuda;
+    int count = 0;
+    kf_status status = load_and_count(&cuda, &count, error);
+    if (status)
+        return status;
+    if (device < KF_CURRENT_DEVICE || device >= count)
+        return KF_FAIL(error, KF_ERR_NOT_FOUND, "there is no GPU %d: the driver shows %d", device,
+                       count);
+    kf_gpu gpu;
+    kf_cu_context context = NULL;
+    if (device == KF_CURRENT_DEVICE && cuda->CtxGetCurrent(&context) == 0 && context)
+        status = kf_gpu_of_context(cuda, &gpu, error);
+    else
+        status = gpu_of_ordinal(cuda, device == KF_CURRENT_DEVICE ? 0 : device, &gpu, error);
+    if (!status)
+        kf_sized_write(out, &gpu, sizeof gpu);
+    return status;
+}

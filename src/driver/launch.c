@@ -1,0 +1,234 @@
+/* Launching a kf_launch. */
+#include "driver/context.h"
+#include "driver/function.h"
+#include "driver/gpu.h"
+#include "model/error.h"
+#include "model/rules.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+pthread_mutex_t *kf_function_lock(kf_cu_function handle)
+{
+    static pthread_mutex_t locks[] = {
+        PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+        PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+        PTHREAD_MUTEX_INITIALIZER,
+    };
+    return &locks[(uintptr_t)handle % KF_COUNT(locks)];
+}
+
+/* The driver is asked each time, since the program too may set the attribute. */
+static kf_status raise_attribute(const kf_function *function, int attribute, int64_t least,
+                                 kf_error *error)
+{
+    const kf_cuda_api *cuda = function->cuda;
+    int now = 0;
+    pthread_mutex_lock(kf_function_lock(function->handle));
+    kf_status status = KF_CUDA(cuda, error, FuncGetAttribute, &now, attribute, function->handle);
+    if (!status && now < least)
+        status = KF_CUDA(cuda, error, FuncSetAttribute, function->handle, attribute,
+                         (int)kf_min(least, INT_MAX));
+    pthread_mutex_unlock(kf_function_lock(function->handle));
+    return status;
+}
+
+static int64_t needed_opt_in(const kf_function *function, const kf_launch *launch)
+{
+    int64_t asked = launch->opt_in == KF_MAX ? kf_max_opt_in(&function->gpu, &function->kernel)
+                                             : launch->opt_in;
+    return kf_max(asked, launch->dynamic_smem);
+}
+
+static kf_status prepare(const kf_function *function, const kf_launch *launch, kf_error *error)
+{
+    kf_status status = KF_OK;
+    int64_t opt_in = needed_opt_in(function, launch);
+    if (opt_in > 0)
+        status = raise_attribute(function, KF_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                 opt_in, error);
+    if (!status && (launch->flags & KF_LAUNCH_NON_PORTABLE_CLUSTER) &&
+        function->gpu.max_cluster_size)
+        status = raise_attribute(function, KF_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                                 1, error);
+    return status;
+}
+
+/* With the oldest call that can express the launch. */
+static kf_status submit(const kf_function *function, const kf_launch *launch, int32_t carveout,
+                        kf_cu_stream stream, void **args, kf_error *error)
+{
+    const kf_cuda_api *cuda = function->cuda;
+    kf_dim3 grid = launch->grid, block = launch->block, cluster = launch->cluster;
+    unsigned smem = (unsigned)launch->dynamic_smem;
+    bool cooperative = launch->flags & KF_LAUNCH_COOPERATIVE;
+
+    kf_cu_launch_attribute attributes[3];
+    unsigned count = 0;
+    if (kf_is_set(cluster))
+        attributes[count++] =
+            (kf_cu_launch_attribute){.id = KF_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                     .value.dims = {cluster.x, cluster.y, cluster.z}};
+    if (carveout != KF_DEFAULT)
+        attributes[count++] =
+            (kf_cu_launch_attribute){.id = KF_CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                     .value.number = carveout};
+    if (count == 0 && cooperative)
+        return KF_CUDA(cuda, error, LaunchCooperativeKernel, function->handle, grid.x, grid.y,
+                       grid.z, block.x, block.y, block.z, smem, stream, args);
+    if (count == 0)
+        return KF_CUDA(cuda, error, LaunchKernel, function->handle, grid.x, grid.y, grid.z, block.x,
+                       block.y, block.z, smem, stream, args, NULL);
+    if (cooperative)
+        attributes[count++] =
+            (kf_cu_launch_attribute){.id = KF_CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.number = 1};
+    kf_cu_launch_config config = {
+        {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, smem, stream, attributes, count};
+    return KF_CUDA(cuda, error, LaunchKernelEx, &config, function->handle, args, NULL);
+}
+
+/* A launch takes the attribute as it is when submitted, so it can go back at once. Launches with no
+ * carve-out of their own take the lock too, or they could catch another's. */
+static kf_status submit_with_attribute(const kf_function *function, const kf_launch *launch,
+                                       kf_cu_stream stream, void **args, kf_error *error)
+{
+    const kf_cuda_api *cuda = function->cuda;
+    const int attribute = KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
+    int before = launch->carveout;
+    kf_status status = KF_OK;
+    pthread_mutex_lock(kf_function_lock(function->handle));
+    if (launch->carveout != KF_DEFAULT)
+        status = KF_CUDA(cuda, error, FuncGetAttribute, &before, attribute, function->handle);
+    bool borrowed = !status && before != launch->carveout;
+    if (borrowed)
+        status =
+            KF_CUDA(cuda, error, FuncSetAttribute, function->handle, attribute, launch->carveout);
+    if (!status)
+        status = submit(function, launch, KF_DEFAULT, stream, args, error);
+    if (borrowed)
+        cuda->FuncSetAttribute(function->handle, attribute, before);
+    pthread_mutex_unlock(kf_function_lock(function->handle));
+    return status;
+}
+
+/* The model's verdict on a launch as we would make it. */
+static bool judge(const kf_function *function, const kf_launch *launch, kf_verdict *verdict)
+{
+    kf_launch prepared = *launch;
+    if (launch->opt_in == KF_DEFAULT || launch->opt_in < launch->dynamic_smem)
+        prepared.opt_in = KF_MAX;
+    return kf_function_explain(function, &prepared, verdict) == KF_OK && !verdict->launchable &&
+           verdict->finding_count > 0;
+}
+
+static void add_cause(const kf_function *function, const kf_launch *launch, kf_error *error)
+{
+    kf_verdict verdict = KF_VERDICT_INIT;
+    if (!error || !judge(function, launch, &verdict))
+        return;
+    kf_cuda_append(error, verdict.findings[0].message);
+    kf_cuda_append(error, verdict.findings[0].help);
+}
+
+/* Whether the grid is within what is resident: a quick test, which spares most launches `judge`. */
+static bool surely_resident(const kf_function *function, const kf_launch *launch)
+{
+    kf_launch prepared = *launch;
+    prepared.opt_in = KF_MAX;
+    if (prepared.carveout == KF_DEFAULT)
+        prepared.carveout = function->carveout;
+    const kf_gpu *gpu = &function->gpu;
+    const kf_kernel *kernel = &function->kernel;
+    return kf_grid_blocks(kernel, launch) <=
+           kf_resident_blocks(gpu, kernel, &prepared, kf_safe_blocks(gpu, kernel, &prepared));
+}
+
+/* A stream of a green context runs the launch on that context's SMs, whichever is current. */
+static int32_t stream_sms(const kf_function *function, kf_cu_stream stream)
+{
+    kf_cu_context context = NULL;
+    if (!stream || function->cuda->StreamGetCtx(stream, &context) || context == function->context)
+        return function->gpu.sms;
+    return kf_context_sms(function->cuda, context, function->gpu.sms);
+}
+
+static kf_status refuse_hang(const kf_function *function, const kf_launch *launch,
+                             kf_cu_stream stream, kf_error *error)
+{
+    if (!kf_must_be_resident(launch))
+        return KF_OK;
+    kf_function smaller;
+    int32_t sms = stream_sms(function, stream);
+    if (sms < function->gpu.sms) {
+        smaller = *function;
+        kf_gpu_set_sms(&smaller.gpu, sms);
+        function = &smaller;
+    }
+    if (surely_resident(function, launch))
+        return KF_OK;
+    kf_verdict verdict = KF_VERDICT_INIT;
+    if (!judge(function, launch, &verdict) || verdict.error)
+        return KF_OK; /* the driver has the last word on what it refuses */
+    return KF_FAIL(error, KF_ERR_LIMIT, "not launched: %s; %s", verdict.findings[0].message,
+                   verdict.findings[0].help);
+}
+
+static kf_status read_launch(const kf_function *function, const kf_launch *theirs, kf_launch *ours,
+                             kf_error *error)
+{
+    if (!function)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "the function is NULL");
+    if (!kf_sized_read(ours, sizeof *ours, theirs, KF_LAUNCH_FLOOR))
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "start a kf_launch from KF_LAUNCH_INIT");
+    ours->size = sizeof *ours;
+    if (ours->dynamic_smem < 0 || ours->dynamic_smem > UINT_MAX)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "no launch takes %" PRId64 " dynamic shared bytes",
+                       ours->dynamic_smem);
+    if (ours->carveout < KF_DEFAULT || ours->carveout > 100)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "a carve-out is 0 to 100 percent, not %d",
+                       ours->carveout);
+    return KF_OK;
+}
+
+kf_status kf_function_prepare(const kf_function *function, const kf_launch *launch, kf_error *error)
+{
+    kf_launch ours;
+    bool pushed;
+    kf_status status = read_launch(function, launch, &ours, error);
+    if (!status)
+        status = kf_context_enter(function->cuda, function->context, &pushed, error);
+    if (status)
+        return status;
+    status = prepare(function, &ours, error);
+    if (status)
+        add_cause(function, &ours, error);
+    kf_context_leave(function->cuda, pushed);
+    return status;
+}
+
+kf_status kf_function_launch(const kf_function *function, const kf_launch *launch,
+                             struct CUstream_st *stream, void **args, kf_error *error)
+{
+    kf_launch ours;
+    bool pushed;
+    kf_status status = read_launch(function, launch, &ours, error);
+    if (status || ours.grid.x == 0)
+        return status;
+    if (ours.flags & KF_LAUNCH_ANY_GRID)
+        return KF_FAIL(error, KF_ERR_ARGUMENT,
+                       "the launch has no grid: it was planned for a GPU "
+                       "with no SM count");
+    status = kf_context_enter(function->cuda, function->context, &pushed, error);
+    if (!status)
+        status = refuse_hang(function, &ours, stream, error);
+    if (!status)
+        status = prepare(function, &ours, error);
+    if (!status)
+        status = kf_carveout_per_launch(function->cuda)
+                     ? submit(function, &ours, ours.carveout, stream, args, error)
+                     : submit_with_attribute(function, &ours, stream, args, error);
+    if (status == KF_ERR_DRIVER)
+        add_cause(function, &ours, error);
+    kf_context_leave(function->cuda, pushed);
+    return status;
+}

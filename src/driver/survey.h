@@ -1,0 +1,16 @@
+/* What no device attribute tells, drawn from the driver's occupancy answers. Nothing is launched.
+ */
+#ifndef KF_DRIVER_SURVEY_H
+#define KF_DRIVER_SURVEY_H
+
+#include "driver/cuda_api.h"
+
+#include <kernfit/model.h>
+
+#include <stdbool.h>
+
+/* Sets the cluster limits and the SM groups of the current context and, for a GPU newer than our
+ * table, the barrier pool. What the driver won't tell stays as it was, and the result is false. */
+bool kf_survey(const kf_cuda_api *cuda, kf_gpu *gpu);
+
+#endif

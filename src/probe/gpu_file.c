@@ -49,6 +49,7 @@ static const named_bit flag_names[] = {
     {"driver_counts_barriers", KF_GPU_DRIVER_COUNTS_BARRIERS},
     {"partitioned_caching", KF_GPU_PARTITIONED_CACHING},
     {"from_driver", KF_GPU_FROM_DRIVER},
+    {"documented_carveout", KF_GPU_DOCUMENTED_CARVEOUT},
     {0},
 };
 

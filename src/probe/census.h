@@ -1,0 +1,32 @@
+/* A census: seeded launches of every kind, each with what the driver said and the hardware did. */
+#ifndef KF_PROBE_CENSUS_H
+#define KF_PROBE_CENSUS_H
+
+#include "io/json.h"
+#include "probe/row.h"
+
+#define KF_CENSUS_MAX_ROWS 20000
+
+typedef struct kf_census {
+    int32_t seed;
+    size_t count;
+    kf_row *rows; /* free it, whatever the status of the call that filled it */
+} kf_census;
+
+typedef void (*kf_census_progress_fn)(size_t done, size_t count);
+
+/* Fills census->rows from its seed and count. `progress` may be NULL. */
+kf_status kf_census_take(const kf_counter *counter, const kf_gpu *gpu, kf_census *census,
+                         kf_census_progress_fn progress, kf_error *error);
+
+/* Whether the model gives every count of the hardware and of the driver, and every refusal. */
+bool kf_census_fits(const kf_gpu *gpu, const kf_census *census);
+
+/* The "census" member of a GPU file. */
+json_object *kf_census_json(const kf_census *census);
+
+/* Reads that member of a whole document. */
+kf_status kf_census_parse(const json_object *document, const char *path, kf_census *census,
+                          kf_error *error);
+
+#endif

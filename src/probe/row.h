@@ -1,0 +1,34 @@
+/* One counted launch, and how the model compares with it. */
+#ifndef KF_PROBE_ROW_H
+#define KF_PROBE_ROW_H
+
+#include "probe/counter.h"
+
+typedef struct kf_row {
+    kf_kernel kernel;
+    kf_launch launch;
+    kf_residency seen;
+} kf_row;
+
+/* Blocks of `threads` of the smallest kernel, with no barrier, opted in to all shared memory. */
+kf_row kf_row_plain(uint32_t threads);
+
+/* Fills row->seen, and sets the kernel's registers to those that it really had. `sample` may be
+ * NULL. */
+kf_status kf_row_count(const kf_counter *counter, kf_row *row, kf_sample *sample, kf_error *error);
+
+/* Three opinions, in blocks to an SM or, for a cluster launch, in clusters to the GPU. */
+typedef struct kf_comparison {
+    int32_t model_error;
+    int64_t model;        /* of the hardware */
+    int64_t model_driver; /* what the model expects the driver to say */
+    int64_t driver;
+    int64_t hardware;
+    bool fits_hardware; /* the model has the error and the count right, on every SM */
+    bool fits_driver;
+    bool driver_is_right;
+} kf_comparison;
+
+kf_comparison kf_row_compare(const kf_gpu *gpu, const kf_row *row);
+
+#endif

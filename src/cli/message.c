@@ -1,0 +1,41 @@
+#include "cli/cli.h"
+#include "report/text.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+KF_PRINTF(1, 0) static void print_message(const char *format, va_list args)
+{
+    char message[2 * PATH_MAX];
+    vsnprintf(message, sizeof message, format, args);
+    fputs("kernfit: ", stderr);
+    kf_text_print(stderr, message);
+    fputc('\n', stderr);
+}
+
+void cli_warn(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    print_message(format, args);
+    va_end(args);
+}
+
+void cli_fail(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    print_message(format, args);
+    va_end(args);
+    /* Not exit(): a leak checker would report all that the command still holds. */
+    fflush(NULL);
+    _Exit(CLI_BAD_INPUT);
+}
+
+void *cli_allocated(void *pointer)
+{
+    if (!pointer)
+        cli_fail("out of memory");
+    return pointer;
+}

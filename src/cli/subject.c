@@ -3,6 +3,7 @@
 #include "cli/read.h"
 #include "model/rules.h"
 #include "model/verdict.h"
+#include "report/html.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -120,6 +121,8 @@ void cli_subject_print(const cli_args *args, const cli_subject *subject)
         json_object *document = kf_json_document();
         kf_json_judged(document, &subject->judged);
         kf_json_print(stdout, document);
+    } else if (cli_choice(args, "format") == HTML) {
+        kf_html_judged(stdout, &subject->judged);
     } else {
         kf_text_judged(stdout, &subject->judged);
     }

@@ -144,7 +144,11 @@ function drawPlot(plot) {
   const svg = shape("svg", { viewBox, role: "img", "aria-label": plot.title });
   const readout = element("p", { class: "readout" });
   drawAxes(svg, plot, x, y);
-  plot.series.forEach((series, i) => drawSeries(svg, series, i, place));
+  // Where curves coincide, the first is on top; marks are above all.
+  const layer = ([i, series]) => (series.style === "mark" ? 1 : -i);
+  for (const [i, series] of [...plot.series.entries()].sort((a, b) => layer(a) - layer(b))) {
+    drawSeries(svg, series, i, place);
+  }
   followPointer(svg, readout, plot, place);
   const keys = plot.series.flatMap((series, i) =>
     series.name && series.style !== "mark" ? [[colour(i), series.name]] : [],

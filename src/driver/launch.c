@@ -87,28 +87,35 @@ static kf_status submit(const kf_function *function, const kf_launch *launch, in
     return KF_CUDA(cuda, error, LaunchKernelEx, &config, function->handle, args, NULL);
 }
 
-/* A launch takes the attribute as it is when submitted, so it can go back at once. Launches with no
- * carve-out of their own take the lock too, or they could catch another's. */
-static kf_status submit_with_attribute(const kf_function *function, const kf_launch *launch,
-                                       kf_cu_stream stream, void **args, kf_error *error)
+/* A launch takes the function's carve-out as it is when submitted, so it can go back at once. */
+static kf_status submit_locked(const kf_function *function, const kf_launch *launch,
+                               kf_cu_stream stream, void **args, kf_error *error)
 {
     const kf_cuda_api *cuda = function->cuda;
     const int attribute = KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
-    int before = launch->carveout;
+    bool per_launch = kf_carveout_per_launch(cuda);
+    int wanted = launch->carveout, before = wanted;
     kf_status status = KF_OK;
     pthread_mutex_lock(kf_function_lock(function->handle));
-    if (launch->carveout != KF_DEFAULT)
+    if (wanted != KF_DEFAULT)
         status = KF_CUDA(cuda, error, FuncGetAttribute, &before, attribute, function->handle);
-    bool borrowed = !status && before != launch->carveout;
+    bool borrowed = per_launch ? before != KF_DEFAULT && before < wanted : before != wanted;
     if (borrowed)
-        status =
-            KF_CUDA(cuda, error, FuncSetAttribute, function->handle, attribute, launch->carveout);
+        status = KF_CUDA(cuda, error, FuncSetAttribute, function->handle, attribute, wanted);
     if (!status)
-        status = submit(function, launch, KF_DEFAULT, stream, args, error);
+        status = submit(function, launch, per_launch ? wanted : KF_DEFAULT, stream, args, error);
     if (borrowed)
         cuda->FuncSetAttribute(function->handle, attribute, before);
     pthread_mutex_unlock(kf_function_lock(function->handle));
     return status;
+}
+
+/* An older driver knows only the function's carve-out, and then every launch takes the lock, or it
+ * could catch another's. A newer one still limits a cooperative grid by the function's. */
+static bool needs_function_carveout(const kf_function *function, const kf_launch *launch)
+{
+    return !kf_carveout_per_launch(function->cuda) ||
+           ((launch->flags & KF_LAUNCH_COOPERATIVE) && launch->carveout != KF_DEFAULT);
 }
 
 /* The model's verdict on a launch as we would make it. */
@@ -135,12 +142,12 @@ static bool surely_resident(const kf_function *function, const kf_launch *launch
 {
     kf_launch prepared = *launch;
     prepared.opt_in = KF_MAX;
-    if (prepared.carveout == KF_DEFAULT)
-        prepared.carveout = function->carveout;
+    if (prepared.carveout == KF_DEFAULT && kf_function_defaults(function, &prepared))
+        return false;
     const kf_gpu *gpu = &function->gpu;
     const kf_kernel *kernel = &function->kernel;
     return kf_grid_blocks(kernel, launch) <=
-           kf_resident_blocks(gpu, kernel, &prepared, kf_safe_blocks(gpu, kernel, &prepared));
+           kf_resident_blocks(gpu, kernel, &prepared, kf_blocks_per_sm(gpu, kernel, &prepared));
 }
 
 /* A stream of a green context runs the launch on that context's SMs, whichever is current. */
@@ -152,6 +159,8 @@ static int32_t stream_sms(const kf_function *function, kf_cu_stream stream)
     return kf_context_sms(function->cuda, context, function->gpu.sms);
 }
 
+/* We can't leave this to the driver. Before Hopper it ignores barriers, and the grid hangs; and it
+ * ignores a launch's own carve-out, and the kernel faults. */
 static kf_status refuse_hang(const kf_function *function, const kf_launch *launch,
                              kf_cu_stream stream, kf_error *error)
 {
@@ -167,10 +176,14 @@ static kf_status refuse_hang(const kf_function *function, const kf_launch *launc
     if (surely_resident(function, launch))
         return KF_OK;
     kf_verdict verdict = KF_VERDICT_INIT;
-    if (!judge(function, launch, &verdict) || verdict.error)
-        return KF_OK; /* the driver has the last word on what it refuses */
-    return KF_FAIL(error, KF_ERR_LIMIT, "not launched: %s; %s", verdict.findings[0].message,
-                   verdict.findings[0].help);
+    if (!judge(function, launch, &verdict))
+        return KF_OK;
+    kf_status status = verdict.error ? KF_ERR_DRIVER : KF_ERR_LIMIT;
+    kf_error_set(error, status, "not launched: %s", verdict.findings[0].message);
+    kf_cuda_append(error, verdict.findings[0].help);
+    if (error)
+        error->cuda_error = verdict.error;
+    return status;
 }
 
 static kf_status read_launch(const kf_function *function, const kf_launch *theirs, kf_launch *ours,
@@ -206,6 +219,19 @@ kf_status kf_function_prepare(const kf_function *function, const kf_launch *laun
     return status;
 }
 
+static kf_status prepare_and_submit(const kf_function *function, const kf_launch *launch,
+                                    kf_cu_stream stream, void **args, kf_error *error)
+{
+    kf_status status = prepare(function, launch, error);
+    if (!status)
+        status = needs_function_carveout(function, launch)
+                     ? submit_locked(function, launch, stream, args, error)
+                     : submit(function, launch, launch->carveout, stream, args, error);
+    if (status)
+        add_cause(function, launch, error);
+    return status;
+}
+
 kf_status kf_function_launch(const kf_function *function, const kf_launch *launch,
                              struct CUstream_st *stream, void **args, kf_error *error)
 {
@@ -222,13 +248,7 @@ kf_status kf_function_launch(const kf_function *function, const kf_launch *launc
     if (!status)
         status = refuse_hang(function, &ours, stream, error);
     if (!status)
-        status = prepare(function, &ours, error);
-    if (!status)
-        status = kf_carveout_per_launch(function->cuda)
-                     ? submit(function, &ours, ours.carveout, stream, args, error)
-                     : submit_with_attribute(function, &ours, stream, args, error);
-    if (status == KF_ERR_DRIVER)
-        add_cause(function, &ours, error);
+        status = prepare_and_submit(function, &ours, stream, args, error);
     kf_context_leave(function->cuda, pushed);
     return status;
 }

@@ -16,12 +16,7 @@ typedef double equation[LARGEST_GROUP + 1];
 
 static int32_t held(int32_t sms, const kf_cluster_count *shape)
 {
-    const kf_gpu group = {.sms = sms, .max_cluster_size = shape->size};
-    const kf_kernel kernel = KF_KERNEL_INIT;
-    const kf_launch launch = {.flags = KF_LAUNCH_NON_PORTABLE_CLUSTER,
-                              .cluster = {shape->size, 1, 1}};
-    return (int32_t)kf_resident_blocks(&group, &kernel, &launch, shape->blocks_per_sm) /
-           shape->size;
+    return (int32_t)kf_clusters_in_group(sms, shape->blocks_per_sm, shape->size);
 }
 
 static int64_t total(const group_tally groups, const kf_cluster_count *shape)

@@ -60,14 +60,14 @@ static int count_blocks(subject *it, int threads, size_t dynamic_smem, unsigned 
     if (flags == KF_CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE && kf_can_partition(gpu, kernel) &&
         kf_sm_parts(gpu, kernel, kf_warps(threads)) == 1)
         return 0;
-    return kf_safe_blocks(gpu, kernel, &it->launch);
+    return kf_blocks_per_sm(gpu, kernel, &it->launch);
 }
 
 static int64_t count_resident(const subject *it)
 {
     const kf_gpu *gpu = &it->function.gpu;
     const kf_kernel *kernel = &it->function.kernel;
-    return kf_resident_blocks(gpu, kernel, &it->launch, kf_safe_blocks(gpu, kernel, &it->launch));
+    return kf_resident_blocks(gpu, kernel, &it->launch, kf_blocks_per_sm(gpu, kernel, &it->launch));
 }
 
 int kf_twin_blocks(int *blocks, kf_twin_function function, int threads, size_t dynamic_smem,
@@ -119,7 +119,7 @@ int kf_twin_dynamic_smem(size_t *bytes, kf_twin_function function, int blocks, i
     if (result)
         return result;
     set_threads(&it, threads);
-    int64_t most = kf_most_of(&it.function.gpu, &it.function.kernel, &it.launch,
+    int64_t most = kf_most(&it.function.gpu, &it.function.kernel, &it.launch,
                               KF_RESOURCE_DYNAMIC_SMEM, blocks);
     if (most == KF_UNKNOWN)
         return KF_CU_ERROR_INVALID_VALUE;

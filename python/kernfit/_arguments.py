@@ -9,7 +9,7 @@ from typing import Any
 
 _CTYPES = (ctypes._SimpleCData, ctypes.Structure, ctypes.Union, ctypes.Array, ctypes._Pointer)
 _POINTER_SIZE = ctypes.sizeof(ctypes.c_void_p)
-_FLOAT_FORMATS = {2: "e", 4: "f", 8: "d"}
+_FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
 
 
 def package_of(value: object) -> str:

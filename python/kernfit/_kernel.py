@@ -18,7 +18,7 @@ class Kernel:
 
     regs: int
     static_smem: int = 0
-    barriers: int | None = None
+    barriers: int | None = 1
     stack: int | None = 0
     max_threads: int | None = None
     max_cluster: int | None = None

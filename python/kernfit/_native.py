@@ -58,7 +58,10 @@ FACTS = Bits(
     "KF_FACT",
     "limits barrier_pool smem_unit carveout_steps carveout_rule sm_groups cluster_limits",
 )
-GPU_FLAGS = Bits("KF_GPU", "cooperative driver_counts_barriers partitioned_caching from_driver")
+GPU_FLAGS = Bits(
+    "KF_GPU",
+    "cooperative driver_counts_barriers partitioned_caching from_driver documented_carveout",
+)
 KERNEL_FLAGS = Bits(
     "KF_KERNEL",
     "launch_bounds needs_cluster grid_in_clusters no_dynamic_smem lower_bounds "
@@ -235,7 +238,7 @@ class kf_lookup(Struct):
         ("image", c_char_p),
         ("image_size", usize),
         ("name", c_char_p),
-        ("stream", address),
+        *fields(address, "stream symbol"),
     )
     initial: ClassVar = {"barriers": KF_UNKNOWN}
 
@@ -375,7 +378,7 @@ def known(value: Any) -> Any:
 
 
 def number(name: str, value: Any, absent: int, **words: int) -> int:
-    """A caller's count, or one of `words`. Negative ones would pass for the C API's markers."""
+    """A caller's count, or one of `words`. One out of range could pass for a C marker."""
     if value is None:
         return absent
     if isinstance(value, str) and value in words:
@@ -383,8 +386,8 @@ def number(name: str, value: Any, absent: int, **words: int) -> int:
     if not hasattr(value, "__index__"):
         choices = " or ".join(["a whole number", *map(repr, words)])
         raise TypeError(f"{name} must be {choices}, not {value!r}")
-    if value < 0:
-        raise ValueError(f"{name} can't be negative: {value}")
+    if not 0 <= value < 2**63:
+        raise ValueError(f"{name} is out of range: {value}")
     return operator.index(value)
 
 

@@ -66,7 +66,15 @@ def explain(
         launch.grid = c.to_dim3("grid", (programs.x * subject.triton_ctas, programs.y, programs.z))
     if subject.refusal:
         return subject.refused(launch, subject.refusal)
-    return Launch(**judge(subject, launch))
+    answer = Launch(**judge(subject, launch))
+    if any(finding.code == "sm-count-unknown" for finding in answer.findings):
+        raise ArgumentError(_needs_sms(subject))
+    return answer
+
+
+def _needs_sms(subject: Subject) -> str:
+    name = subject.gpu.name
+    return f"this depends on the SMs, which {name} does not count: use kernfit.gpu({name!r}, sms=N)"
 
 
 def judge(subject: Subject, launch: c.kf_launch) -> dict[str, Any]:
@@ -101,10 +109,13 @@ def native_wishes(
             return c.number("dynamic_smem", needs(threads), 0)
 
     cooperative = subject.cooperative if cooperative is None else cooperative
+    shape = c.to_dim3("block", subject.block if block is None else block)
+    if block is not None and 0 in c.from_dim3(shape):
+        raise ValueError("block needs at least one thread on every side")
     return c.kf_wishes(
         flags=c.WISH_FLAGS(cooperative=cooperative, **flags),
         items=c.number("items", items, c.KF_NO_ITEMS),
-        block=c.to_dim3("block", subject.block if block is None else block),
+        block=shape,
         dynamic_smem=c.number(
             "dynamic_smem", dynamic_smem, subject.dynamic_smem or 0, max=c.KF_MAX
         ),

@@ -1,4 +1,4 @@
-"""Tests the checkout's package over the build tree's library or, with no build, the installed one."""
+"""Tests the checkout's package over the build tree's library; with no build, the installed one."""
 
 import os
 import sys

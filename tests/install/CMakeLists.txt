@@ -1,0 +1,3 @@
+foreach(name prefix shells wheel)
+  kernfit_pytest(install_${name} test_${name}.py)
+endforeach()

@@ -38,10 +38,6 @@ class Entry(Kernel):
     def _title(self) -> str:
         return self.demangled
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy keeps the figures, and lets go of the binary."""
-        return {name: value for name, value in vars(self).items() if name != "_origin"}
-
 
 @dataclass(frozen=True)
 class JitImage:

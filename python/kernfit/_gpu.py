@@ -64,7 +64,9 @@ def gpu_from(native: c.kf_gpu) -> Gpu:
     values.update({name: bits.unpack(values[name]) for name, bits in _BITS.items()})
     for name, count in _COUNTED_BY.items():
         values[name] = tuple(values[name][: getattr(native, count)])
-    return Gpu(**{**values, "name": c.text(native.name)})
+    found = Gpu(**{**values, "name": c.text(native.name)})
+    vars(found)["_native"] = c.kf_gpu.from_buffer_copy(native)  # saves converting it back
+    return found
 
 
 def gpu(spec: GpuLike | None = None, *, sms: int | None = None) -> Gpu:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Union
 
 from . import _native as c
@@ -27,11 +28,16 @@ class Kernel:
     flags: tuple[str, ...] = ()
     name: str | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy keeps the figures, and nothing that points into the library."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     @property
     def _title(self) -> str:
         return self.name or "the kernel"
 
-    def _to_native(self) -> c.kf_kernel:
+    @cached_property
+    def _native(self) -> c.kf_kernel:
         return c.kf_kernel(
             name=c.c_string(self.name),
             flags=c.KERNEL_FLAGS.pack(self.flags),

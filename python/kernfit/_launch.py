@@ -15,6 +15,18 @@ from ._kernel import Dim3, Kernel
 from ._native import lib
 
 _NO_LIMIT = 2**31 - 1
+_LIMITS = [c.text(name) for name in takewhile(bool, map(lib.kf_limit_name, count()))]
+_FIGURES = (
+    "blocks_per_sm",
+    "driver_blocks_per_sm",
+    "warps_per_sm",
+    "max_threads",
+    "carveout_bytes",
+    "l1_bytes",
+    "resident_blocks",
+    "max_cooperative_blocks",
+    "max_clusters",
+)
 
 
 @dataclass(frozen=True)
@@ -163,16 +175,11 @@ def settings_of(launch: c.kf_launch) -> dict[str, Any]:
 
 def occupancy_of(gpu: Gpu, kernel: Kernel, launch: c.kf_launch) -> dict[str, Any]:
     native = c.kf_occupancy()
-    lib.kf_occupancy_compute(gpu._native, kernel._to_native(), launch, native)
-    names = [c.text(name) for name in takewhile(bool, map(lib.kf_limit_name, count()))]
-    figures = (
-        "blocks_per_sm driver_blocks_per_sm warps_per_sm max_threads carveout_bytes l1_bytes "
-        "resident_blocks max_cooperative_blocks max_clusters"
-    )
+    lib.kf_occupancy_compute(gpu._native, kernel._native, launch, native)
     return {
-        **{name: c.known(getattr(native, name)) for name in figures.split()},
-        "limiters": tuple(name for bit, name in enumerate(names) if native.limiters >> bit & 1),
-        "limits": {name: most for name, most in zip(names, native.limits) if most != _NO_LIMIT},
+        **{name: c.known(getattr(native, name)) for name in _FIGURES},
+        "limiters": tuple(name for bit, name in enumerate(_LIMITS) if native.limiters >> bit & 1),
+        "limits": {name: most for name, most in zip(_LIMITS, native.limits) if most != _NO_LIMIT},
         "caveats": c.OCCUPANCY_FLAGS.unpack(native.flags),
     }
 

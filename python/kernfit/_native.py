@@ -359,8 +359,7 @@ class Library(ctypes.CDLL):
 lib = Library(os.environ.get("KERNFIT_LIBRARY") or str(files("kernfit") / "libkernfit.so"))
 
 
-def text(data: bytes) -> str:
-    return os.fsdecode(data)
+text = os.fsdecode
 
 
 def c_string(value: str | os.PathLike[str] | None) -> bytes | None:

@@ -62,7 +62,7 @@ def _plot(
 
 def _plots(launch: Launch) -> str:
     gpu, top = launch.gpu, launch.gpu.max_warps_per_sm
-    free = dataclasses.replace(launch.kernel, required_block=None)._to_native()
+    free = dataclasses.replace(launch.kernel, required_block=None)._native
 
     def warps_with(regs: int = launch.kernel.regs, **changes: object) -> int:
         free.regs = regs

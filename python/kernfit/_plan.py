@@ -83,7 +83,7 @@ def judge(subject: Subject, launch: c.kf_launch) -> dict[str, Any]:
         lib.kf_function_defaults(subject.function._handle, launch)
         status = lib.kf_function_explain(subject.function._handle, launch, verdict)
     else:
-        status = lib.kf_explain(subject.gpu._native, subject.kernel._to_native(), launch, verdict)
+        status = lib.kf_explain(subject.gpu._native, subject.kernel._native, launch, verdict)
     if status != c.KF_OK:
         raise ArgumentError(_OUT_OF_RANGE)
     return subject.judged(launch, verdict)
@@ -189,9 +189,7 @@ def plan(
     if subject.function:
         status = lib.kf_function_plan(subject.function._handle, wishes, launch, verdict)
     else:
-        status = lib.kf_plan(
-            subject.gpu._native, subject.kernel._to_native(), wishes, launch, verdict
-        )
+        status = lib.kf_plan(subject.gpu._native, subject.kernel._native, wishes, launch, verdict)
     callbacks.reraise()
     if status == c.KF_ERR_NO_PLAN:
         raise NoPlanError(no_plan_message(subject), findings_of(verdict), verdict.error)

@@ -1,0 +1,82 @@
+/* Modules, and which of their images a read wants. */
+#include "binary/reader.h"
+
+kf_found *kf_found_new(const kf_node *node, uint64_t offset)
+{
+    kf_found *found = calloc(1, sizeof *found);
+    if (found)
+        found->module =
+            (kf_module){.size = sizeof(kf_module), .file = node->label, .offset = offset};
+    return found;
+}
+
+kf_found *kf_found_bare(const kf_node *node, kf_target target, uint64_t offset, uint64_t length)
+{
+    kf_found *found = kf_found_new(node, offset);
+    kf_image *image = malloc(sizeof *image);
+    if (!found || !image) {
+        free(found);
+        free(image);
+        return NULL;
+    }
+    *image = (kf_image){
+        .target = target, .bare = true, .offset = offset, .stored = length, .size = length};
+    found->images = image;
+    found->length = length;
+    found->module.target_count = 1;
+    return found;
+}
+
+void kf_found_free(kf_found *found)
+{
+    for (kf_image *image = found->images, *next; image; image = next) {
+        next = image->next;
+        free(image->copy);
+        free(image->records);
+        free(image->problem);
+        free(image);
+    }
+    free(found->targets);
+    free(found);
+}
+
+static bool passes_targets(const kf_read_options *options, const kf_target *target)
+{
+    if (target->kind == KF_CODE_LTO ||
+        (target->kind == KF_CODE_PTX && !(options->flags & KF_READ_PTX_NAMES)))
+        return false;
+    for (size_t i = 0; i < options->target_count; i++)
+        if (kf_target_passes(target, &options->targets[i]))
+            return true;
+    return options->target_count == 0;
+}
+
+bool kf_reader_may_want(const kf_reader *reader, const kf_target *target)
+{
+    bool loads = reader->options.gpu_count == 0;
+    for (size_t i = 0; i < reader->options.gpu_count && !loads; i++)
+        loads = kf_target_choose(&reader->gpus[i], target, 1, NULL) == 0;
+    return loads && passes_targets(&reader->options, target);
+}
+
+kf_status kf_found_select(kf_found *found, const kf_reader *reader, kf_error *error)
+{
+    size_t count = found->module.target_count, index = 0;
+    if (!found->targets && !(found->targets = calloc(count + 1, sizeof(kf_target))))
+        return KF_NO_MEMORY(error);
+    found->module.targets = found->targets;
+    for (const kf_image *image = found->images; image; image = image->next)
+        found->targets[index++] = image->target;
+
+    bool chosen[KF_MAX_IMAGES];
+    memset(chosen, reader->options.gpu_count == 0, count);
+    for (size_t i = 0; i < reader->options.gpu_count; i++) {
+        int64_t choice = kf_target_choose(&reader->gpus[i], found->targets, count, NULL);
+        if (choice >= 0)
+            chosen[choice] = true;
+    }
+    index = 0;
+    for (kf_image *image = found->images; image; image = image->next)
+        image->wanted = chosen[index++] && passes_targets(&reader->options, &image->target);
+    return KF_OK;
+}

@@ -1,0 +1,24 @@
+/* Kernels' names: demangling, their parts, and patterns. */
+#ifndef KF_BINARY_NAMES_H
+#define KF_BINARY_NAMES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The demangled name, to be freed; NULL if the symbol is not a C++ name, or is past the limits. */
+char *kf_demangle(const char *symbol);
+
+/* Offsets into "void ns::blur<3>(float*)". */
+typedef struct kf_name_spans {
+    size_t qualified;  /* ns */
+    size_t bare;       /* blur */
+    size_t arguments;  /* <3>; the same as `parameters` if there are none */
+    size_t parameters; /* (float*); the length if there are none */
+} kf_name_spans;
+
+kf_name_spans kf_name_parts(const char *demangled);
+
+/* As kf_entry_matches. */
+bool kf_name_matches(const char *symbol, const char *demangled, const char *pattern);
+
+#endif

@@ -1,0 +1,189 @@
+/* One file or member: what kind it is, and what went wrong with it. */
+#include "binary/fatbin.h"
+#include "binary/sections.h"
+
+#include <ar.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+/* A part of a stream up to this size is copied to memory, where it can be read in any order. */
+#define SMALL_MEMBER (16 * KF_MIB)
+
+enum { MOST_PROBLEMS = 20, LONGEST_LABEL_SHOWN = 600 };
+
+void kf_node_report(kf_node *node, const kf_error *error)
+{
+    kf_progress *progress = &node->reader->progress;
+    if (error->status == KF_ERR_MEMORY)
+        progress->stop = KF_ERR_MEMORY;
+    if (progress->stop != KF_OK || node->problem_count > MOST_PROBLEMS)
+        return;
+    kf_error *problems = kf_grow(node->problems, node->problem_count, sizeof *problems);
+    if (!problems) {
+        progress->stop = KF_ERR_MEMORY;
+        return;
+    }
+    node->problems = problems;
+    /* The cause must survive a long name. */
+    size_t length = strlen(node->label), cut = length - kf_min(length, LONGEST_LABEL_SHOWN);
+    kf_error_set(&problems[node->problem_count], error->status, "%s%s: %s", cut ? "..." : "",
+                 node->label + cut,
+                 node->problem_count == MOST_PROBLEMS ? "and more problems" : error->message);
+    node->problem_count++;
+}
+
+void kf_node_complain(kf_node *node, kf_status status, const char *format, ...)
+{
+    kf_error error = {.status = status};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error.message, sizeof error.message, format, arguments);
+    va_end(arguments);
+    kf_node_report(node, &error);
+}
+
+kf_status kf_node_add(kf_node *parent, const char *name, size_t length, kf_error *error)
+{
+    kf_node *children = kf_grow(parent->children, parent->child_count, sizeof *children);
+    if (!children)
+        return KF_NO_MEMORY(error);
+    parent->children = children;
+    char *label;
+    if (asprintf(&label, "%s%s%.*s", parent->label ? parent->label : "", parent->label ? "!" : "",
+                 (int)length, name) < 0)
+        return KF_NO_MEMORY(error);
+    children[parent->child_count++] = (kf_node){
+        .reader = parent->reader, .label = label, .depth = parent->label ? parent->depth + 1 : 0};
+    return KF_OK;
+}
+
+static void free_modules(kf_node *node)
+{
+    for (kf_found *found = node->modules, *next; found; found = next) {
+        next = found->next;
+        kf_found_free(found);
+    }
+    node->modules = NULL;
+}
+
+void kf_node_destroy(kf_node *node)
+{
+    for (size_t i = 0; i < node->child_count; i++)
+        kf_node_destroy(&node->children[i]);
+    free_modules(node);
+    free(node->children);
+    free(node->label);
+    free(node->section_names);
+    free(node->launch);
+    free(node->problems);
+}
+
+typedef enum kind { UNKNOWN, IMAGE, ELF, COFF, FATBIN, ARCHIVE, THIN_ARCHIVE, ZIP } kind;
+
+static bool starts_with(const kf_head *head, const char *magic)
+{
+    return head->length >= strlen(magic) && memcmp(head->bytes, magic, strlen(magic)) == 0;
+}
+
+static kind kind_of(const kf_head *head, kf_target *target)
+{
+    Elf64_Ehdr header;
+    if (kf_elf_header(head->bytes, head->length, &header) && kf_is_cubin(&header)) {
+        *target = kf_cubin_target(&header);
+        return IMAGE;
+    }
+    if (starts_with(head, ELFMAG))
+        return ELF;
+    if (head->length >= 4 && kf_u32(head->bytes) == KF_FATBIN_MAGIC)
+        return FATBIN;
+    if (starts_with(head, ARMAG))
+        return ARCHIVE;
+    if (starts_with(head, "!<thin>\n"))
+        return THIN_ARCHIVE;
+    if (starts_with(head, "PK\3\4") || starts_with(head, "PK\5\6"))
+        return ZIP;
+    if (kf_is_coff(head))
+        return COFF;
+    return kf_ptx_target(head->bytes, head->length, target) ? IMAGE : UNKNOWN;
+}
+
+static kf_status read_kind(kf_node *node, const kf_source *source, const kf_head *head, kind what,
+                           kf_target target, kf_error *error)
+{
+    if (what >= ARCHIVE && node->depth >= KF_MAX_NESTING)
+        return KF_FAIL(error, KF_ERR_LIMIT, "archives are nested past the limit of %d deep",
+                       KF_MAX_NESTING);
+    switch (what) {
+    case IMAGE:
+        return kf_read_bare(node, source, target, error);
+    case ELF:
+        if (head->length < sizeof(Elf64_Ehdr))
+            return kf_source_need(source, 0, sizeof(Elf64_Ehdr), "the ELF header", error);
+        if (head->bytes[EI_CLASS] != ELFCLASS64 && kf_u16(head->bytes + 18) == EM_CUDA)
+            return KF_FAIL(error, KF_ERR_UNSUPPORTED, "a 32-bit or damaged cubin");
+        return kf_read_host(node, source, head, KF_HOST_ELF, error);
+    case COFF:
+        return kf_read_host(node, source, head, KF_HOST_COFF, error);
+    case FATBIN:
+        return kf_read_host(node, source, head, KF_HOST_FATBIN, error);
+    case ZIP:
+        return kf_read_zip(node, source, error);
+    default:
+        return kf_read_archive(node, source, what == THIN_ARCHIVE, error);
+    }
+}
+
+static kf_status read_source(kf_node *node, const kf_source *source, kf_error *error)
+{
+    kf_head head;
+    head.length = kf_min(source->size, sizeof head.bytes);
+    kf_status status = kf_source_read(source, 0, head.bytes, head.length, error);
+    if (status != KF_OK)
+        return status;
+    kf_target target = {0};
+    kind what = kind_of(&head, &target);
+    if (what == UNKNOWN && node->named)
+        return KF_DAMAGED(error, "%s", head.length == 0 ? "the file is empty"
+                                                 : "not a cubin, fatbin, PTX file, object, library, "
+                                                   "executable, archive or zip");
+    if (what == UNKNOWN)
+        return KF_OK;
+
+    if (node->whole_stream && (status = kf_input_charge(source->input, source->size, error)))
+        return status;
+    if (source->stream && source->size <= SMALL_MEMBER) {
+        uint8_t *bytes;
+        if ((status = kf_source_load(source, 0, source->size, &bytes, error)) != KF_OK)
+            return status;
+        kf_source loaded = {.input = source->input, .bytes = bytes, .size = source->size};
+        status = read_kind(node, &loaded, &head, what, target, error);
+        free(bytes);
+        return status;
+    }
+    status = read_kind(node, source, &head, what, target, error);
+    return status == KF_OK && node->whole_stream ? kf_stream_verify(source->stream, error) : status;
+}
+
+static void report_images(kf_node *node, const kf_found *found)
+{
+    for (const kf_image *image = found->images; image; image = image->next) {
+        char name[KF_TARGET_NAME_SIZE];
+        if (image->wanted && image->problem)
+            kf_node_complain(node, image->problem->status,
+                             "the %s image of the fatbin at offset %" PRIu64 ": %s",
+                             kf_target_name(&image->target, name), found->module.offset,
+                             image->problem->message);
+    }
+}
+
+void kf_node_read(kf_node *node, const kf_source *source)
+{
+    kf_error error;
+    if (read_source(node, source, &error) != KF_OK) {
+        free_modules(node);
+        kf_node_report(node, &error);
+    }
+    for (const kf_found *found = node->modules; found; found = found->next)
+        if (!found->dropped)
+            report_images(node, found);
+}

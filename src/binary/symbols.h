@@ -1,0 +1,36 @@
+/* The kernel symbols of a binary. A library repeats each for every architecture, so each is stored,
+ * demangled and matched once. */
+#ifndef KF_BINARY_SYMBOLS_H
+#define KF_BINARY_SYMBOLS_H
+
+#include <kernfit/binary.h>
+
+#include <pthread.h>
+#include <stdbool.h>
+
+typedef struct kf_symbol {
+    uint64_t hash;
+    char *demangled;           /* `text` if there is no other */
+    struct kf_record *records; /* in order, once the read is over */
+    bool wanted;               /* by the pattern of the read */
+    size_t length;
+    char text[];
+} kf_symbol;
+
+typedef struct kf_symbols {
+    pthread_mutex_t lock;
+    kf_symbol **slots;
+    size_t count, capacity;
+} kf_symbols;
+
+void kf_symbols_init(kf_symbols *symbols);
+void kf_symbols_destroy(kf_symbols *symbols);
+
+/* Finds or adds a symbol, on any thread. NULL if out of memory. */
+kf_symbol *kf_symbols_add(kf_symbols *symbols, const char *text, size_t length,
+                          const kf_read_options *options);
+
+/* Only once all are added. */
+const kf_symbol *kf_symbols_find(const kf_symbols *symbols, const char *text);
+
+#endif

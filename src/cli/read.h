@@ -9,6 +9,9 @@
 /* --arch, --kernel and --jobs. */
 extern const cli_option cli_read_options[];
 
+/* The values of --arch. Free the result. */
+kf_target *cli_read_targets(const cli_args *args, uint32_t *count);
+
 /* Reads paths under the filters of cli_read_options, with progress on a terminal. `wanted` may be
  * NULL, or give flags and GPUs. Bad files and members are reported on stderr and don't stop it:
  * if kf_binary_problem(binary, 0) is not NULL, the command must end with CLI_BAD_INPUT. */

@@ -4,7 +4,8 @@
 #include "model/sized.h"
 
 #define KF_READ_OPTIONS_FLOOR KF_SIZE_TO(kf_read_options, reserved)
-#define KNOWN_FLAGS (KF_READ_KEEP_GOING | KF_READ_PTX_NAMES | KF_READ_HASH_CODE | KF_READ_NO_DEMANGLE)
+#define KNOWN_FLAGS                                                                                \
+    (KF_READ_KEEP_GOING | KF_READ_PTX_NAMES | KF_READ_HASH_CODE | KF_READ_NO_DEMANGLE)
 
 /* The caller's kf_gpu may be of another size than ours, and that size is the array's stride. */
 static kf_status copy_gpus(kf_reader *reader, kf_error *error)
@@ -34,7 +35,8 @@ static kf_status take_options(kf_reader *reader, const kf_read_options *options,
     return copy_gpus(reader, error);
 }
 
-/* ---- Results. They are walked twice: to count them, and then, with the arrays made, to list. ---- */
+/* ---- Results. They are walked twice: to count them, and then, with the arrays made, to list. ----
+ */
 
 static void collect_module(kf_binary *binary, const kf_node *node, kf_found *found)
 {

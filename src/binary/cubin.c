@@ -301,7 +301,8 @@ static kf_status read_section(cubin *elf, const Elf64_Shdr *section)
         const char *prefix;
         size_t length;
         kf_status (*read)(cubin *, const Elf64_Shdr *, kf_parsed *);
-    } kinds[] = {{".text.", 6, read_text}, {".nv.info.", 9, read_info}, {".nv.shared.", 11, read_shared}};
+    } kinds[] = {
+        {".text.", 6, read_text}, {".nv.info.", 9, read_info}, {".nv.shared.", 11, read_shared}};
 
     const char *name;
     kf_status status = string_at(elf, elf->section_names, section->sh_name, &name);
@@ -354,8 +355,9 @@ static kf_status read_cubin(cubin *elf, const kf_source *image)
 
     kf_status status = kf_elf_table_read(image, &elf->header, &elf->table, elf->error);
     if (status == KF_OK && elf->header.e_phnum)
-        status = kf_source_need(image, elf->header.e_phoff, elf->header.e_phnum * sizeof(Elf64_Phdr),
-                                "the ELF program table", elf->error);
+        status =
+            kf_source_need(image, elf->header.e_phoff, elf->header.e_phnum * sizeof(Elf64_Phdr),
+                           "the ELF program table", elf->error);
     if (status == KF_OK)
         status = strings_at(elf, elf->table.names, &elf->section_names);
     if (status == KF_OK)

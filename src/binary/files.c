@@ -120,7 +120,8 @@ static int by_identity(const void *a, const void *b)
 }
 
 /* Links are followed, but libfoo.so, libfoo.so.1 and their target are read once. */
-static kf_status first_visit(file_list *list, const struct stat *about, bool *first, kf_error *error)
+static kf_status first_visit(file_list *list, const struct stat *about, bool *first,
+                             kf_error *error)
 {
     identity *key = malloc(sizeof *key);
     if (!key)
@@ -146,7 +147,8 @@ static kf_status visit(file_list *list, FTS *walk, FTSENT *item, kf_error *error
             fts_set(walk, item, FTS_SKIP);
     } else if (item->fts_info == FTS_F) {
         if ((status = first_visit(list, item->fts_statp, &first, error)) == KF_OK && first)
-            status = add_file(list, item->fts_path, false, (uint64_t)item->fts_statp->st_size, error);
+            status =
+                add_file(list, item->fts_path, false, (uint64_t)item->fts_statp->st_size, error);
     }
     return status;
 }

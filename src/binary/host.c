@@ -155,7 +155,8 @@ kf_status kf_read_host(kf_node *node, const kf_source *source, const kf_head *he
 {
     host file = {.node = node, .source = source};
     kf_batches_init(&file.batches, node->reader, source);
-    kf_scan scan = {.node = node, .source = source, .batches = &file.batches, .link = &node->modules};
+    kf_scan scan = {
+        .node = node, .source = source, .batches = &file.batches, .link = &node->modules};
 
     kf_status status = list_sections(&file, &scan, head, kind, error);
     if (status == KF_OK)

@@ -143,9 +143,10 @@ static kf_status read_source(kf_node *node, const kf_source *source, kf_error *e
     kf_target target = {0};
     kind what = kind_of(&head, &target);
     if (what == UNKNOWN && node->named)
-        return KF_DAMAGED(error, "%s", head.length == 0 ? "the file is empty"
-                                                 : "not a cubin, fatbin, PTX file, object, library, "
-                                                   "executable, archive or zip");
+        return KF_DAMAGED(error, "%s",
+                          head.length == 0 ? "the file is empty"
+                                           : "not a cubin, fatbin, PTX file, object, library, "
+                                             "executable, archive or zip");
     if (what == UNKNOWN)
         return KF_OK;
 

@@ -1,7 +1,8 @@
 /* How a read is put together.
  *
- * Each file and archive member is a node, and threads fill different nodes and images, so they share
- * almost nothing. When all are done, binary.c walks the tree once to put the results in order.
+ * Each file and archive member is a node, and threads fill different nodes and images, so they
+ * share almost nothing. When all are done, binary.c walks the tree once to put the results in
+ * order.
  *
  *     files.c -> node.c -> archive.c, zip.c -> node.c ...
  *                       -> host.c -> scan.c -> fatbin.c -> image.c -> cubin.c, ptx.c
@@ -68,10 +69,10 @@ typedef kf_status (*kf_sibling_fn)(const kf_node *node, const char *label, uint6
 struct kf_node {
     kf_reader *reader;
     char *label;
-    const char *path;   /* if it is a file of its own */
-    int depth;          /* the archives around it */
-    bool whole_stream; /* it is a zip member, and not a part of one */
-    bool named;         /* by the caller, so an unknown kind of file is an error */
+    const char *path;      /* if it is a file of its own */
+    int depth;             /* the archives around it */
+    bool whole_stream;     /* it is a zip member, and not a part of one */
+    bool named;            /* by the caller, so an unknown kind of file is an error */
     kf_sibling_fn sibling; /* may be NULL */
     const void *container;
 

@@ -3,20 +3,23 @@
 #include "binary/fatbin.h"
 
 enum {
-    /* The next module usually follows at once, so a chunk starts small, and grows over other data. */
+    /* The next module usually follows at once, so a chunk starts small, and grows over other data.
+     */
     SMALLEST_CHUNK = 256,
     LARGEST_CHUNK = 256 << 10,
     BLOCK = 64,
     LOOKAHEAD = sizeof(Elf64_Ehdr) + BLOCK
 };
 
-/* Loads the chunk that starts at scan->at, with LOOKAHEAD more bytes: zeros past the source's end. */
+/* Loads the chunk that starts at scan->at, with LOOKAHEAD more bytes: zeros past the source's end.
+ */
 static kf_status load_chunk(kf_scan *scan, kf_error *error)
 {
     if (!scan->chunk && !(scan->chunk = malloc(LARGEST_CHUNK + LOOKAHEAD)))
         return KF_NO_MEMORY(error);
     bool follows = scan->at == scan->chunk_start + scan->chunk_length;
-    size_t length = kf_min(kf_max(follows ? 4 * scan->chunk_length : 0, SMALLEST_CHUNK), LARGEST_CHUNK);
+    size_t length =
+        kf_min(kf_max(follows ? 4 * scan->chunk_length : 0, SMALLEST_CHUNK), LARGEST_CHUNK);
     size_t present = kf_min(length + LOOKAHEAD, scan->source->size - scan->at);
     scan->chunk_start = scan->at;
     scan->chunk_length = length;
@@ -27,7 +30,8 @@ static kf_status load_chunk(kf_scan *scan, kf_error *error)
 /* The first two bytes of a fatbin or an ELF file. No branches, so that loops over it vectorise. */
 static uint8_t may_start(const uint8_t *at)
 {
-    return (uint8_t)(((at[0] == 0x50) & (at[1] == 0xED)) | ((at[0] == ELFMAG0) & (at[1] == ELFMAG1)));
+    return (uint8_t)(((at[0] == 0x50) & (at[1] == 0xED)) |
+                     ((at[0] == ELFMAG0) & (at[1] == ELFMAG1)));
 }
 
 /* The first position from `at` that may start a module; `end` or more if none does. */

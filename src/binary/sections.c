@@ -74,7 +74,8 @@ static bool find_coff_table(const kf_head *head, coff_table *table)
         if (!kf_fits(at, 4 + COFF_HEADER, head->length) || memcmp(bytes + at, "PE\0\0", 4) != 0)
             return false;
         at += 4;
-        *table = (coff_table){at + COFF_HEADER + kf_u16(bytes + at + 16), kf_u16(bytes + at + 2), true};
+        *table =
+            (coff_table){at + COFF_HEADER + kf_u16(bytes + at + 16), kf_u16(bytes + at + 2), true};
         return true;
     }
     if (memcmp(bytes, "\0\0\xFF\xFF\2\0", 6) == 0 && is_machine(bytes + 6) &&

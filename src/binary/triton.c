@@ -1,4 +1,5 @@
-/* Triton's cache has NAME.json beside NAME.cubin, with the launch that the cubin does not record. */
+/* Triton's cache has NAME.json beside NAME.cubin, with the launch that the cubin does not record.
+ */
 #include "binary/reader.h"
 #include "io/json.h"
 

@@ -152,9 +152,9 @@ static kf_status list_open(zip *archive, unzFile file, cursor *from, kf_error *e
     if (unzGetGlobalInfo64(file, &info) != UNZ_OK || info.number_entry == 0)
         return KF_OK;
     from->directory_start = kf_min(unzGetOffset64(file), from->source->size);
-    kf_status status = kf_source_load(from->source, from->directory_start,
-                                      from->source->size - from->directory_start, &from->directory,
-                                      error);
+    kf_status status =
+        kf_source_load(from->source, from->directory_start,
+                       from->source->size - from->directory_start, &from->directory, error);
     int result = unzGoToFirstFile(file);
     uint64_t listed = 0;
     for (; status == KF_OK && result == UNZ_OK; listed++) {
@@ -189,7 +189,8 @@ static kf_status list_members(zip *archive, kf_error *error)
 
 /* ---- Reading ---- */
 
-static kf_status open_member(const zip *archive, const member *item, kf_source *out, kf_error *error)
+static kf_status open_member(const zip *archive, const member *item, kf_source *out,
+                             kf_error *error)
 {
     kf_source packed = kf_source_slice(archive->source, item->offset, item->stored);
     *out = (kf_source){.input = packed.input,
@@ -200,7 +201,8 @@ static kf_status open_member(const zip *archive, const member *item, kf_source *
 
 static int by_label(const void *a, const void *b)
 {
-    return strcmp((*(const member *const *)a)->node->label, (*(const member *const *)b)->node->label);
+    return strcmp((*(const member *const *)a)->node->label,
+                  (*(const member *const *)b)->node->label);
 }
 
 static kf_status load_sibling(const kf_node *node, const char *label, uint64_t limit,

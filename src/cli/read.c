@@ -110,8 +110,9 @@ static void warn_of_namesakes(const kf_binary *binary, const kf_entry *used, con
             (theirs->regs == ours->regs && theirs->static_smem == ours->static_smem &&
              theirs->barriers == ours->barriers && theirs->max_threads == ours->max_threads))
             continue;
-        cli_warn("another module, in %s, has this kernel with other figures; using the first, in %s",
-                 other->module->file, used->module->file);
+        cli_warn(
+            "another module, in %s, has this kernel with other figures; using the first, in %s",
+            other->module->file, used->module->file);
         return;
     }
 }

@@ -10,10 +10,7 @@
  * runtime's wrapper, it is changed to the fatbin inside. The headers are trusted. */
 size_t kf_image_length(const void **image);
 
-/* Whether a target passes one of kf_read_options.targets. */
-static inline bool kf_target_passes(const kf_target *target, const kf_target *filter)
-{
-    return target->arch == filter->arch && (!filter->variant || filter->variant == target->variant);
-}
+/* Whether a target passes kf_read_options.targets. */
+bool kf_target_passes(const kf_target *target, const kf_target *filters, size_t count);
 
 #endif

@@ -40,15 +40,20 @@ void kf_found_free(kf_found *found)
     free(found);
 }
 
+bool kf_target_passes(const kf_target *target, const kf_target *filters, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (target->arch == filters[i].arch &&
+            (!filters[i].variant || filters[i].variant == target->variant))
+            return true;
+    return count == 0;
+}
+
 static bool passes_targets(const kf_read_options *options, const kf_target *target)
 {
-    if (target->kind == KF_CODE_LTO ||
-        (target->kind == KF_CODE_PTX && !(options->flags & KF_READ_PTX_NAMES)))
-        return false;
-    for (size_t i = 0; i < options->target_count; i++)
-        if (kf_target_passes(target, &options->targets[i]))
-            return true;
-    return options->target_count == 0;
+    bool has_names = target->kind == KF_CODE_CUBIN ||
+                     (target->kind == KF_CODE_PTX && (options->flags & KF_READ_PTX_NAMES));
+    return has_names && kf_target_passes(target, options->targets, options->target_count);
 }
 
 bool kf_reader_may_want(const kf_reader *reader, const kf_target *target)

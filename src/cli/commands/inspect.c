@@ -1,0 +1,75 @@
+#include "cli/read.h"
+#include "report/listing.h"
+
+#include <stdlib.h>
+
+enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
+
+static const cli_option options[] = {{"format", "text|json|csv", "the form of the output", 0}, {0}};
+
+static bool print(const kf_listing *listing, int format)
+{
+    switch (format) {
+    case FORMAT_JSON:
+        return kf_listing_json(stdout, listing);
+    case FORMAT_CSV:
+        return kf_listing_csv(stdout, listing);
+    default:
+        return kf_listing_text(stdout, listing);
+    }
+}
+
+/* An empty table alone would not say whether the file or a filter is the cause. */
+static void explain_emptiness(const cli_args *args, const kf_binary *binary)
+{
+    if (kf_binary_entry_count(binary) || kf_binary_problem(binary, 0))
+        return;
+    if (kf_binary_module_count(binary) == 0)
+        cli_warn("no CUDA code found");
+    else if (cli_has(args, "arch") || cli_has(args, "kernel") || cli_has(args, "gpu"))
+        cli_warn("there is CUDA code, but no compiled kernel passes --arch, --kernel and --gpu");
+    else
+        cli_warn("there is CUDA code, but no compiled kernel");
+}
+
+static int run(const cli_args *args)
+{
+    if (args->operand_count == 0)
+        cli_fail("inspect needs a file or folder to read");
+    int format = cli_choice(args, "format");
+    size_t gpu_count = 0;
+    kf_gpu *gpus = cli_has(args, "gpu") ? cli_gpu_list(args, &gpu_count) : NULL;
+    kf_read_options wanted = KF_READ_OPTIONS_INIT;
+    wanted.gpus = gpus;
+    wanted.gpu_count = (uint32_t)gpu_count;
+    kf_binary *binary = cli_read(args, args->operands, args->operand_count, &wanted);
+
+    uint32_t arch_count;
+    kf_target *archs = cli_read_targets(args, &arch_count);
+    if (!print(&(kf_listing){binary, gpus, gpu_count, archs, arch_count}, format))
+        cli_fail("out of memory");
+    explain_emptiness(args, binary);
+    int status = kf_binary_problem(binary, 0) ? CLI_BAD_INPUT : CLI_OK;
+    kf_binary_free(binary);
+    free(archs);
+    free(gpus);
+    return status;
+}
+
+const cli_command cli_inspect = {
+    .name = "inspect",
+    .order = 20,
+    .summary = "list the kernels in binaries, with their resources",
+    .usage = "PATH... [--arch ARCH] [--kernel GLOB] [--gpu GPU]...",
+    .description =
+        "Reads cubins, fatbins, objects, libraries, executables, DLLs, archives, wheels, Triton\n"
+        "caches and folders, going by their content. It needs no toolkit.\n"
+        "\n"
+        "With --gpu, it lists only the code that those GPUs would load, and for each GPU the\n"
+        "blocks per SM, block size and occupancy of the best launch with no dynamic shared memory.\n"
+        "The JSON is the baseline for `check` and `diff`.\n"
+        "\n"
+        "  kernfit inspect libmine.so --arch sm_90 --kernel 'gemm*'\n"
+        "  kernfit inspect dist/mine.whl --gpu a100-sxm,rtx-4090 --format csv",
+    .options = {cli_read_options, cli_gpu_options, options},
+    .run = run};

@@ -1,0 +1,223 @@
+/* A listing can hold a million kernels, so it is printed as it goes, a kernel to a line, rather
+ * than built as a tree. That also makes a stored baseline easy to compare. */
+#include "io/json.h"
+#include "report/listing.h"
+
+#include <inttypes.h>
+
+/* The escaped form of the last text in some place. Neighbours mostly share their file. */
+typedef struct escaped {
+    const char *text;
+    json_object *value;
+    const char *json;
+} escaped;
+
+typedef struct writer {
+    FILE *out;
+    const kf_listing *listing;
+    escaped file, section, other;
+    const char *separator; /* before the next item of the open list */
+    bool failed;
+} writer;
+
+static const char *quote(writer *to, escaped *last, const char *text)
+{
+    if (!text)
+        return "null";
+    if (text != last->text) {
+        json_object_put(last->value);
+        last->text = text;
+        last->value = kf_json_text(text);
+        last->json = json_object_to_json_string_ext(last->value, JSON_C_TO_STRING_NOSLASHESCAPE);
+    }
+    to->failed = to->failed || !last->value || !last->json;
+    return last->json ? last->json : "null";
+}
+
+static void put_text(writer *to, const char *before, const char *text)
+{
+    fputs(before, to->out);
+    fputs(quote(to, &to->other, text), to->out);
+}
+
+static void put_number(writer *to, const char *before, int64_t value, int64_t none)
+{
+    fputs(before, to->out);
+    if (value == none)
+        fputs("null", to->out);
+    else
+        fprintf(to->out, "%" PRId64, value);
+}
+
+static void put_dim3(writer *to, const char *before, kf_dim3 dim)
+{
+    fputs(before, to->out);
+    if (dim.x == 0)
+        fputs("null", to->out);
+    else
+        fprintf(to->out, "[%" PRIu32 ", %" PRIu32 ", %" PRIu32 "]", dim.x, dim.y, dim.z);
+}
+
+static void put_place(writer *to, const kf_module *module)
+{
+    fprintf(to->out, "\"file\": %s, \"section\": %s", quote(to, &to->file, module->file),
+            quote(to, &to->section, module->section));
+}
+
+static void put_target(writer *to, const kf_target *target)
+{
+    static const char *const kinds[] = {
+        [KF_CODE_CUBIN] = "cubin", [KF_CODE_PTX] = "ptx", [KF_CODE_LTO] = "lto"};
+    char name[KF_TARGET_NAME_SIZE];
+    fprintf(to->out, "{\"kind\": \"%s\", \"arch\": \"%s\"", kinds[target->kind],
+            kf_target_name(target, name));
+    put_number(to, ", \"ptx_version\": ", target->ptx_version, 0);
+}
+
+static void put_flags(writer *to, uint32_t flags)
+{
+    const char *name, *separator = "";
+    fputs(", \"flags\": [", to->out);
+    for (int bit = 0; (name = kf_kernel_flag_name(bit)); bit++) {
+        if (flags >> bit & 1) {
+            fprintf(to->out, "%s\"%s\"", separator, name);
+            separator = ", ";
+        }
+    }
+    fputc(']', to->out);
+}
+
+static void put_launch(writer *to, const kf_launch *launch)
+{
+    if (!launch) {
+        fputs(", \"launch\": null", to->out);
+        return;
+    }
+    put_dim3(to, ", \"launch\": {\"block\": ", launch->block);
+    put_dim3(to, ", \"cluster\": ", launch->cluster);
+    fprintf(to->out, ", \"dynamic_smem\": %" PRId64 ", \"cooperative\": %s}", launch->dynamic_smem,
+            launch->flags & KF_LAUNCH_COOPERATIVE ? "true" : "false");
+}
+
+static void put_fits(writer *to, const kf_entry *entry)
+{
+    const char *before = "{\"gpu\": ";
+    fputs(", \"gpus\": [", to->out);
+    for (size_t i = 0; i < to->listing->gpu_count; i++) {
+        kf_fit fit;
+        if (!kf_listing_fit(entry, &to->listing->gpus[i], &fit))
+            continue;
+        put_text(to, before, to->listing->gpus[i].name);
+        fprintf(to->out,
+                ", \"max_threads\": %d, \"block\": %d, \"blocks_per_sm\": %d, \"warps_per_sm\": %d}",
+                fit.max_threads, fit.block, fit.blocks_per_sm, fit.warps_per_sm);
+        before = ", {\"gpu\": ";
+    }
+    fputc(']', to->out);
+}
+
+static void put_kernel(writer *to, const kf_entry *entry)
+{
+    const kf_kernel *kernel = entry->kernel;
+    char arch[KF_TARGET_NAME_SIZE];
+    put_text(to, "{\"name\": ", kernel->name);
+    put_text(to, ", \"demangled\": ", entry->demangled);
+    fprintf(to->out, ", \"arch\": \"%s\", \"regs\": %d, \"static_smem\": %d, \"barriers\": %d",
+            kf_target_name(&entry->module->targets[entry->image], arch), kernel->regs,
+            kernel->static_smem, kernel->barriers);
+    put_number(to, ", \"stack\": ", kernel->stack, KF_UNKNOWN);
+    put_number(to, ", \"max_threads\": ", kernel->max_threads, 0);
+    put_number(to, ", \"max_cluster\": ", kernel->max_cluster, 0);
+    put_dim3(to, ", \"required_block\": ", kernel->required_block);
+    put_dim3(to, ", \"cluster\": ", kernel->cluster);
+    put_flags(to, kernel->flags);
+    put_launch(to, entry->launch);
+    if (to->listing->gpu_count)
+        put_fits(to, entry);
+}
+
+static void put_image_end(writer *to, const kf_module *module, size_t image)
+{
+    fputs(", ", to->out);
+    put_place(to, module);
+    fprintf(to->out, ", \"module\": %" PRIu64 ", \"image\": %zu}", module->index, image);
+}
+
+static void next_item(writer *to)
+{
+    fputs(to->separator, to->out);
+    to->separator = ",\n    ";
+}
+
+static void list_kernels(writer *to)
+{
+    const kf_entry *entry;
+    for (size_t i = 0; (entry = kf_binary_entry(to->listing->binary, i)); i++) {
+        next_item(to);
+        put_kernel(to, entry);
+        put_image_end(to, entry->module, entry->image);
+    }
+}
+
+static void list_jit(writer *to)
+{
+    const kf_module *module;
+    for (size_t i = 0; (module = kf_binary_module(to->listing->binary, i)); i++) {
+        for (size_t image = 0; image < module->target_count; image++) {
+            if (!kf_listing_needs_jit(to->listing, module, image))
+                continue;
+            next_item(to);
+            put_target(to, &module->targets[image]);
+            put_image_end(to, module, image);
+        }
+    }
+}
+
+static void list_modules(writer *to)
+{
+    const kf_module *module;
+    for (size_t i = 0; (module = kf_binary_module(to->listing->binary, i)); i++) {
+        next_item(to);
+        fputc('{', to->out);
+        put_place(to, module);
+        fprintf(to->out, ", \"offset\": %" PRIu64 ", \"targets\": [", module->offset);
+        for (size_t image = 0; image < module->target_count; image++) {
+            fputs(image ? ", " : "", to->out);
+            put_target(to, &module->targets[image]);
+            fputc('}', to->out);
+        }
+        fputs("]}", to->out);
+    }
+}
+
+static void list_errors(writer *to)
+{
+    const kf_error *problem;
+    for (size_t i = 0; (problem = kf_binary_problem(to->listing->binary, i)); i++) {
+        next_item(to);
+        put_text(to, "", problem->message);
+    }
+}
+
+static void put_list(writer *to, const char *key, void (*list)(writer *))
+{
+    fprintf(to->out, ",\n  \"%s\": [", key);
+    to->separator = "\n    ";
+    list(to);
+    fputs(to->separator[0] == ',' ? "\n  ]" : "]", to->out);
+}
+
+bool kf_listing_json(FILE *out, const kf_listing *listing)
+{
+    writer to = {.out = out, .listing = listing};
+    fputs("{\n  \"schema\": 1", out);
+    put_list(&to, "kernels", list_kernels);
+    put_list(&to, "needs_jit", list_jit);
+    put_list(&to, "modules", list_modules);
+    put_list(&to, "errors", list_errors);
+    fputs("\n}\n", out);
+    json_object_put(to.file.value);
+    json_object_put(to.section.value);
+    json_object_put(to.other.value);
+    return !to.failed;
+}

@@ -1,1 +1,2 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c) kernfit_part(binary ${sources})
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+kernfit_part(binary ${sources})

@@ -6,6 +6,7 @@
 #include <kernfit/live.h>
 #include <kernfit/model.h>
 #include <kernfit/probe.h>
+#include <kernfit/together.h>
 #include <kernfit/tune.h>
 
 #endif

@@ -127,7 +127,7 @@ static int64_t ceiling(const kf_team *team, const kf_party *party)
         return alone;
     int64_t items_a_block =
         kf_items_per_block((int32_t)kf_volume(party->launch.block), party->wishes.group_width);
-    uint64_t covering = kf_divide_up(party->wishes.items, items_a_block);
+    uint64_t covering = kf_divide_up(party->wishes.items, kf_max(1, items_a_block));
     return covering < (uint64_t)alone ? (int64_t)covering : alone;
 }
 

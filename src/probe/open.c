@@ -33,14 +33,13 @@ static bool is_path(const char *spec)
     return strchr(spec, '/') || (dot && strcasecmp(dot, ".json") == 0) || access(spec, F_OK) == 0;
 }
 
-/* Keeps letters and digits, in lower case. */
+/* Keeps letters and digits, in lower case. `squeezed` comes zeroed. */
 static void squeeze(const char *name, char squeezed[NAME_SIZE])
 {
     size_t length = 0;
     for (; *name && length < NAME_SIZE - 1; name++)
         if (isalnum((unsigned char)*name))
             squeezed[length++] = (char)tolower((unsigned char)*name);
-    squeezed[length] = '\0';
 }
 
 static size_t least(size_t a, size_t b)
@@ -71,7 +70,7 @@ static size_t edits_to_occur(const char *part, const char *whole)
 /* SIZE_MAX if the shorter name is too little like any part of the longer. */
 static size_t distance(const char *typed, const char *name)
 {
-    char a[NAME_SIZE], b[NAME_SIZE];
+    char a[NAME_SIZE] = "", b[NAME_SIZE] = "";
     squeeze(typed, a);
     squeeze(name, b);
     const char *shorter = strlen(a) < strlen(b) ? a : b;

@@ -165,9 +165,8 @@ static kf_status sample(kf_probe *probe, const kf_kernel *kernel, const kf_launc
     *out = (kf_sample){
         .residency = {sizeof(kf_residency), 0, found->regs, KF_UNKNOWN, KF_UNKNOWN, 0, 0, 0}};
     kf_dim3 grid = launch->cluster.x ? launch->cluster : (kf_dim3){1, 1, 1};
-    grid.x *=
-        (uint32_t)(too_many_blocks(&probe->counter, kf_volume(launch->block)) / kf_volume(grid) +
-                   1);
+    size_t blocks = too_many_blocks(&probe->counter, kf_volume(launch->block));
+    grid.x *= (uint32_t)kf_divide_up(blocks, kf_max(1, kf_volume(grid)));
     size_t bytes = tally_bytes(kf_volume(grid));
 
     status =

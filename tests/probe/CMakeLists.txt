@@ -1,3 +1,17 @@
+kernfit_test(gpu_file_test gpu_file_test.c simulated.c)
 kernfit_test(probe_infer_test infer_test.c simulated.c)
 kernfit_test(together_test together_test.c)
 kernfit_gpu_test(probe_gpu_test gpu_test.c)
+kernfit_gpu_test(together_gpu_test together_gpu_test.c)
+
+kernfit_program(print_stand_in print_stand_in.c)
+kernfit_pytest(probe_stand_in test_stand_in.py)
+kernfit_pytest(probe_census test_census_gpu.py gpu)
+
+# Each contributed GPU is a test: the model must give every row of its census.
+file(GLOB gpus CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/gpus/*.json)
+foreach(gpu IN LISTS gpus)
+  get_filename_component(name ${gpu} NAME_WLE)
+  add_test(NAME census_${name} COMMAND kernfit probe --replay ${gpu})
+  set_tests_properties(census_${name} PROPERTIES LABELS host)
+endforeach()

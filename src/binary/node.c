@@ -6,9 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* A part of a stream up to this size is copied to memory, where it can be read in any order. */
-#define SMALL_MEMBER (16 * KF_MIB)
-
 enum { MOST_PROBLEMS = 20, LONGEST_LABEL_SHOWN = 600 };
 
 void kf_node_report(kf_node *node, const kf_error *error)
@@ -152,7 +149,7 @@ static kf_status read_source(kf_node *node, const kf_source *source, kf_error *e
 
     if (node->whole_stream && (status = kf_input_charge(source->input, source->size, error)))
         return status;
-    if (source->stream && source->size <= SMALL_MEMBER) {
+    if (source->stream && source->size <= KF_SMALL_MEMBER) {
         uint8_t *bytes;
         if ((status = kf_source_load(source, 0, source->size, &bytes, error)) != KF_OK)
             return status;

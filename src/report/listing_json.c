@@ -108,9 +108,10 @@ static void put_fits(writer *to, const kf_entry *entry)
         if (!kf_listing_fit(entry, &to->listing->gpus[i], &fit))
             continue;
         put_text(to, before, to->listing->gpus[i].name);
-        fprintf(to->out,
-                ", \"max_threads\": %d, \"block\": %d, \"blocks_per_sm\": %d, \"warps_per_sm\": %d}",
-                fit.max_threads, fit.block, fit.blocks_per_sm, fit.warps_per_sm);
+        fprintf(
+            to->out,
+            ", \"max_threads\": %d, \"block\": %d, \"blocks_per_sm\": %d, \"warps_per_sm\": %d}",
+            fit.max_threads, fit.block, fit.blocks_per_sm, fit.warps_per_sm);
         before = ", {\"gpu\": ";
     }
     fputc(']', to->out);

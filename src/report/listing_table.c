@@ -153,8 +153,9 @@ static void count_jit(jit_kinds *kinds, const kf_listing *listing, const kf_modu
 static void print_jit(FILE *out, const jit_kinds *kinds)
 {
     for (size_t i = 0; i < kinds->length; i++)
-        fprintf(out, "%s%zu %s", i ? ", " : "images that need JIT, and have no figures: ",
-                kinds->counts[i], kinds->names[i]);
+        fprintf(out, "%s%zu %s",
+                i ? ", " : "images that need JIT, and have no figures: ", kinds->counts[i],
+                kinds->names[i]);
     fputs(kinds->length ? "\n" : "", out);
 }
 
@@ -193,9 +194,9 @@ enum { CSV_KERNEL_CELLS = 12, CSV_FIT_CELLS = 5 };
 static void csv_columns(kf_table *table, bool with_gpus)
 {
     static const char *const titles[3 + CSV_KERNEL_CELLS + CSV_FIT_CELLS] = {
-        "file",        "section",     "arch",     "name",           "demangled",
-        "regs",        "static_smem", "stack",    "barriers",       "max_threads",
-        "max_cluster", "block",       "cluster",  "dynamic_smem",   "flags",
+        "file",        "section",         "arch",      "name",          "demangled",
+        "regs",        "static_smem",     "stack",     "barriers",      "max_threads",
+        "max_cluster", "block",           "cluster",   "dynamic_smem",  "flags",
         "gpu",         "gpu_max_threads", "gpu_block", "blocks_per_sm", "warps_per_sm"};
     for (size_t i = 0; i < KF_COUNT(titles) - (with_gpus ? 0 : CSV_FIT_CELLS); i++)
         kf_table_column(table, titles[i], KF_COLUMN_TEXT); /* no figure is negative */

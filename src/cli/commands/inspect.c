@@ -58,7 +58,7 @@ static int run(const cli_args *args)
 
 const cli_command cli_inspect = {
     .name = "inspect",
-    .order = 20,
+    .order = 3,
     .summary = "list the kernels in binaries, with their resources",
     .usage = "PATH... [--arch ARCH] [--kernel GLOB] [--gpu GPU]...",
     .description =
@@ -66,7 +66,8 @@ const cli_command cli_inspect = {
         "caches and folders, going by their content. It needs no toolkit.\n"
         "\n"
         "With --gpu, it lists only the code that those GPUs would load, and for each GPU the\n"
-        "blocks per SM, block size and occupancy of the best launch with no dynamic shared memory.\n"
+        "blocks per SM, block size and occupancy of the best launch with no dynamic shared "
+        "memory.\n"
         "The JSON is the baseline for `check` and `diff`.\n"
         "\n"
         "  kernfit inspect libmine.so --arch sm_90 --kernel 'gemm*'\n"

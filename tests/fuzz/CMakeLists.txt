@@ -1,0 +1,22 @@
+# Each fuzz_NAME.c here is a libFuzzer target: see the script `run`. In an ordinary build it gets a
+# plain main instead, and is a test that replays its seeds: seeds/NAME/, or else the fixtures.
+option(KERNFIT_FUZZ "Link the fuzz targets with libFuzzer; needs clang" OFF)
+
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS sources)
+  get_filename_component(target ${source} NAME_WE)
+  string(REPLACE "fuzz_" "" name ${target})
+  kernfit_program(${target} ${source})
+  target_link_libraries(${target} PRIVATE kernfit_cli_objects)
+  if(KERNFIT_FUZZ)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    continue()
+  endif()
+  target_sources(${target} PRIVATE replay.c)
+  file(GLOB seeds CONFIGURE_DEPENDS seeds/${name}/*)
+  if(NOT seeds)
+    file(GLOB seeds CONFIGURE_DEPENDS ../fixtures/*)
+  endif()
+  add_test(NAME ${target} COMMAND ${target} ${seeds})
+  set_tests_properties(${target} PROPERTIES LABELS host)
+endforeach()

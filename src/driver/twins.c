@@ -120,7 +120,7 @@ int kf_twin_dynamic_smem(size_t *bytes, kf_twin_function function, int blocks, i
         return result;
     set_threads(&it, threads);
     int64_t most = kf_most(&it.function.gpu, &it.function.kernel, &it.launch,
-                              KF_RESOURCE_DYNAMIC_SMEM, blocks);
+                           KF_RESOURCE_DYNAMIC_SMEM, blocks);
     if (most == KF_UNKNOWN)
         return KF_CU_ERROR_INVALID_VALUE;
     *bytes = (size_t)most;

@@ -1,0 +1,1 @@
+kernfit_benchmark(bench_live live.cu)

@@ -1,0 +1,1 @@
+kernfit_gpu_test(cooperative cooperative.cu)

@@ -68,6 +68,8 @@ static bool has_bytes(const Elf64_Shdr *section)
 kf_status kf_cubin_length(const kf_source *source, const Elf64_Ehdr *header, uint64_t *length,
                           kf_error *error)
 {
+    if (header->e_shoff > source->size || header->e_phoff > source->size)
+        return KF_DAMAGED(error, "damaged cubin: a table lies past its end");
     *length = kf_max(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
                      header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr));
     /* The tables come last, unless the sections' comes first or is too long for the header. */

@@ -81,7 +81,11 @@ kf_status kf_found_select(kf_found *found, const kf_reader *reader, kf_error *er
             chosen[choice] = true;
     }
     index = 0;
-    for (kf_image *image = found->images; image; image = image->next)
-        image->wanted = chosen[index++] && passes_targets(&reader->options, &image->target);
+    for (kf_image *image = found->images; image; image = image->next) {
+        /* Obfuscated PTX is still listed; only its kernels' names are lost. */
+        bool hidden = image->scrambled && image->target.kind == KF_CODE_PTX;
+        image->wanted =
+            chosen[index++] && !hidden && passes_targets(&reader->options, &image->target);
+    }
     return KF_OK;
 }

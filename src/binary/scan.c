@@ -8,6 +8,7 @@ enum {
     SMALLEST_CHUNK = 256,
     LARGEST_CHUNK = 256 << 10,
     BLOCK = 64,
+    MOST_FALSE_CUBINS = 100, /* each can cost the reading of a long section table */
     LOOKAHEAD = sizeof(Elf64_Ehdr) + BLOCK
 };
 
@@ -72,9 +73,13 @@ static kf_status take_cubin(kf_scan *scan, const Elf64_Ehdr *header, kf_error *e
 {
     kf_source rest = kf_source_slice(scan->source, scan->at, scan->source->size - scan->at);
     uint64_t length;
-    if (header->e_shnum == 0 || kf_cubin_length(&rest, header, &length, error) != KF_OK) {
+    if (kf_cubin_length(&rest, header, &length, error) != KF_OK) {
         scan->at++;
-        return KF_OK;
+        if (++scan->false_cubins <= MOST_FALSE_CUBINS)
+            return KF_OK;
+        return KF_FAIL(error, KF_ERR_LIMIT,
+                       "past the limit of %d cubin headers with no cubin behind them",
+                       MOST_FALSE_CUBINS);
     }
     kf_found *found = kf_found_bare(scan->node, kf_cubin_target(header), scan->at, length);
     if (!found)
@@ -101,7 +106,8 @@ kf_status kf_scan_until(kf_scan *scan, uint64_t end, kf_error *error)
         uint64_t length = kf_fatbin_length(scan->chunk + at);
         if (length)
             status = take_fatbin(scan, length, error);
-        else if (kf_elf_header(scan->chunk + at, LOOKAHEAD, &header) && kf_is_cubin(&header))
+        else if (kf_elf_header(scan->chunk + at, LOOKAHEAD, &header) && kf_is_cubin(&header) &&
+                 header.e_shnum)
             status = take_cubin(scan, &header, error);
         else
             scan->at++;

@@ -11,6 +11,7 @@ typedef struct kf_scan {
     kf_batches *batches;
     kf_found **link; /* where the next module goes */
     uint64_t at;
+    int false_cubins;
 
     uint8_t *chunk; /* free it */
     uint64_t chunk_start;

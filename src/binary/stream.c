@@ -29,7 +29,8 @@ struct kf_stream {
 
 kf_stream *kf_stream_open(const kf_source *packed, bool deflated, uint64_t size, uint32_t crc)
 {
-    size_t ring_size = kf_min(size, KF_RING_BYTES), buffer_size = kf_min(packed->size, LARGEST_STEP);
+    size_t ring_size = kf_min(size, KF_RING_BYTES),
+           buffer_size = kf_min(packed->size, LARGEST_STEP);
     kf_stream *stream = malloc(sizeof *stream + ring_size + buffer_size);
     if (!stream)
         return NULL;

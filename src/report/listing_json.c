@@ -1,11 +1,12 @@
 /* A listing can hold a million kernels, so it is printed as it goes, a kernel to a line, rather
  * than built as a tree. That also makes a stored baseline easy to compare. */
+#include "binary/bytes.h"
 #include "io/json.h"
 #include "report/listing.h"
 
 #include <inttypes.h>
 
-/* The escaped form of the last text in some place. Neighbours mostly share their file. */
+/* Names and files recur as the same pointers, and escaping them is most of the work. */
 typedef struct escaped {
     const char *text;
     json_object *value;
@@ -15,29 +16,30 @@ typedef struct escaped {
 typedef struct writer {
     FILE *out;
     const kf_listing *listing;
-    escaped file, section, other;
     const char *separator; /* before the next item of the open list */
     bool failed;
+    escaped cache[4096];
 } writer;
 
-static const char *quote(writer *to, escaped *last, const char *text)
+static const char *quote(writer *to, const char *text)
 {
     if (!text)
         return "null";
-    if (text != last->text) {
-        json_object_put(last->value);
-        last->text = text;
-        last->value = kf_json_text(text);
-        last->json = json_object_to_json_string_ext(last->value, JSON_C_TO_STRING_NOSLASHESCAPE);
+    escaped *slot = &to->cache[kf_hash_bytes(&text, sizeof text) % KF_COUNT(to->cache)];
+    if (text != slot->text) {
+        json_object_put(slot->value);
+        slot->text = text;
+        slot->value = kf_json_text(text);
+        slot->json = json_object_to_json_string_ext(slot->value, JSON_C_TO_STRING_NOSLASHESCAPE);
     }
-    to->failed = to->failed || !last->value || !last->json;
-    return last->json ? last->json : "null";
+    to->failed = to->failed || !slot->value || !slot->json;
+    return slot->json ? slot->json : "null";
 }
 
 static void put_text(writer *to, const char *before, const char *text)
 {
     fputs(before, to->out);
-    fputs(quote(to, &to->other, text), to->out);
+    fputs(quote(to, text), to->out);
 }
 
 static void put_number(writer *to, const char *before, int64_t value, int64_t none)
@@ -60,8 +62,8 @@ static void put_dim3(writer *to, const char *before, kf_dim3 dim)
 
 static void put_place(writer *to, const kf_module *module)
 {
-    fprintf(to->out, "\"file\": %s, \"section\": %s", quote(to, &to->file, module->file),
-            quote(to, &to->section, module->section));
+    put_text(to, "\"file\": ", module->file);
+    put_text(to, ", \"section\": ", module->section);
 }
 
 static void put_target(writer *to, const kf_target *target)
@@ -217,8 +219,7 @@ bool kf_listing_json(FILE *out, const kf_listing *listing)
     put_list(&to, "modules", list_modules);
     put_list(&to, "errors", list_errors);
     fputs("\n}\n", out);
-    json_object_put(to.file.value);
-    json_object_put(to.section.value);
-    json_object_put(to.other.value);
+    for (size_t i = 0; i < KF_COUNT(to.cache); i++)
+        json_object_put(to.cache[i].value);
     return !to.failed;
 }

@@ -52,14 +52,25 @@ void kf_table_column(kf_table *table, const char *title, kf_column_kind kind)
 
 enum { MISSING = 1 }; /* a control character, which no escaped cell holds */
 
+/* Printable ASCII, as megabytes of C++ names are, needs no escapes and takes a column a byte. */
+static bool is_plain(const char *text, size_t length)
+{
+    unsigned char other = 0;
+    for (size_t i = 0; i < length; i++)
+        other |= (unsigned char)(text[i] - ' ') > '~' - ' ';
+    return !other;
+}
+
 void kf_table_text(kf_table *table, const char *text)
 {
     if (!table)
         return;
-    if (text)
-        kf_text_print(table->writing, text);
-    else
+    if (!text)
         putc_unlocked(MISSING, table->writing);
+    else if (is_plain(text, strlen(text)))
+        fputs_unlocked(text, table->writing);
+    else
+        kf_text_print(table->writing, text);
     putc_unlocked(0, table->writing);
 }
 
@@ -94,9 +105,8 @@ static size_t measure(const char *text, size_t length, size_t most, size_t *byte
     size_t at = 0, width = 0;
     while (at < length) {
         wchar_t character;
-        bool ascii = (unsigned char)text[at] < 0x80;
-        size_t step = ascii ? 1 : kf_utf8_next(text + at, &character);
-        size_t columns = ascii ? 1 : (size_t)kf_utf8_columns(character);
+        size_t step = kf_utf8_next(text + at, &character);
+        size_t columns = (size_t)kf_utf8_columns(character);
         if (columns > most - width)
             break;
         at += step;
@@ -108,7 +118,7 @@ static size_t measure(const char *text, size_t length, size_t most, size_t *byte
 
 static size_t width_of(const char *text, size_t length)
 {
-    return measure(text, length, SIZE_MAX, &length);
+    return is_plain(text, length) ? length : measure(text, length, SIZE_MAX, &length);
 }
 
 /* Each printer returns the columns that it took. */

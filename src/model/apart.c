@@ -16,8 +16,9 @@ static int64_t least_sms(kf_team *team, size_t index, int32_t unit)
     if (!kf_team_plan_alone(team, index, 1))
         return 0;
     const kf_party *party = &team->parties[index];
+    int64_t blocks = kf_min(kf_volume(party->launch.grid), INT32_MAX);
     uint64_t blocks_a_unit = (uint64_t)unit * kf_max(1, kf_party_blocks_per_sm(&team->gpu, party));
-    return unit * kf_max(1, (int64_t)kf_divide_up(kf_volume(party->launch.grid), blocks_a_unit));
+    return unit * kf_max(1, (int64_t)kf_divide_up(blocks, blocks_a_unit));
 }
 
 /* Who would have the fewest SMs for its weight with `more`. A party with a fixed grid already has

@@ -1,5 +1,6 @@
-/* Several kernels on the same SMs. Their blocks are dealt to the SMs in turn, like cards, and the
- * kernels fit if every SM can hold its hand. */
+/* Several kernels on the same SMs. That some placement holds all their blocks is not enough: the
+ * scheduler does not look ahead, and leaves gaps that a later, larger block can't use. So a plan
+ * needs room by one of two measures that do not depend on which SMs get the odd blocks. */
 #include "model/members.h"
 #include "model/rules.h"
 #include "model/verdict.h"
@@ -29,7 +30,8 @@ static int64_t smem_used(const kf_party *party)
 
 static int64_t grid_of(const kf_party *party)
 {
-    return kf_volume(party->launch.grid);
+    /* Still far too many for any GPU, but no product overflows. */
+    return kf_min(kf_volume(party->launch.grid), INT32_MAX);
 }
 
 /* Which files get a kernel's odd warps is not ours to say, so all are charged for them. */
@@ -45,38 +47,41 @@ static void add_blocks(const kf_gpu *gpu, const kf_party *party, int64_t blocks,
         blocks * kf_barriers(gpu, &party->kernel, kf_must_be_resident(&party->launch));
 }
 
-static load hand_of(const kf_team *team, int64_t sm)
+static int64_t most_on_an_sm(const kf_gpu *gpu, const kf_party *party)
 {
-    load hand = {{0}};
-    int64_t sms = team->gpu.sms;
-    int64_t dealt = 0;
-    for (const kf_party *party = team->parties; party < team->parties + team->count; party++) {
-        int64_t grid = grid_of(party);
-        int64_t turn = (sm - dealt % sms + sms) % sms;
-        add_blocks(&team->gpu, party, grid / sms + (turn < grid % sms), &hand);
-        dealt += grid;
-    }
-    return hand;
+    return (int64_t)kf_divide_up(grid_of(party), gpu->sms);
 }
 
-/* The most of each resource on any SM. A hand only grows where some kernel's deal starts. */
-static load fullest(const kf_team *team)
+/* For large grids: each is spread evenly, and one SM gets the odd blocks of them all. */
+static load spread_load(const kf_team *team)
+{
+    load sum = {{0}};
+    for (const kf_party *party = team->parties; party < team->parties + team->count; party++)
+        add_blocks(&team->gpu, party, most_on_an_sm(&team->gpu, party), &sum);
+    return sum;
+}
+
+/* For small grids: every block is charged as the greediest, so any gap takes any block. */
+static load pooled_load(const kf_team *team)
 {
     load most = {{0}};
-    int64_t dealt = 0;
-    for (size_t i = 0; i < team->count; dealt += grid_of(&team->parties[i++])) {
-        load hand = hand_of(team, dealt % team->gpu.sms);
+    int64_t blocks = 0;
+    for (const kf_party *party = team->parties; party < team->parties + team->count; party++) {
+        load one = {{0}};
+        add_blocks(&team->gpu, party, grid_of(party) > 0, &one);
         for (int resource = 0; resource < RESOURCES; resource++)
-            most.of[resource] = kf_max(most.of[resource], hand.of[resource]);
+            most.of[resource] = kf_max(most.of[resource], one.of[resource]);
+        blocks += grid_of(party);
     }
+    for (int resource = 0; resource < RESOURCES; resource++)
+        most.of[resource] *= (int64_t)kf_divide_up(blocks, team->gpu.sms);
     return most;
 }
 
-/* The kf_limit that is most overdrawn, or KF_UNKNOWN if all fit. */
-static int shortage(const kf_team *team)
+/* The kf_limit that is most overdrawn, or KF_UNKNOWN if the load fits. */
+static int shortage(const kf_gpu *gpu, load need)
 {
-    load need = fullest(team);
-    load room = capacity(&team->gpu);
+    load room = capacity(gpu);
     int worst = KF_UNKNOWN;
     double excess = 1;
     for (int resource = 0; resource < RESOURCES; resource++) {
@@ -89,13 +94,29 @@ static int shortage(const kf_team *team)
     return worst;
 }
 
-static void report_shortage(kf_team *team, int resource)
+/* What an SM must hold: by the pooled measure only where that alone fits. */
+static load load_of(const kf_team *team)
+{
+    load spread = spread_load(team);
+    if (shortage(&team->gpu, spread) == KF_UNKNOWN)
+        return spread;
+    load pooled = pooled_load(team);
+    return shortage(&team->gpu, pooled) == KF_UNKNOWN ? pooled : spread;
+}
+
+static bool fits(const kf_team *team)
+{
+    return shortage(&team->gpu, load_of(team)) == KF_UNKNOWN;
+}
+
+static void report_shortage(kf_team *team)
 {
     static const char *const units[RESOURCES] = {"blocks", "warps", "registers",
                                                  "bytes of shared memory", "named barriers"};
+    int resource = shortage(&team->gpu, load_of(team));
     bool by_file = resource == KF_LIMIT_WARPS || resource == KF_LIMIT_REGISTERS;
     int64_t files = by_file ? team->gpu.reg_files : 1;
-    long long need = files * fullest(team).of[resource];
+    long long need = files * load_of(team).of[resource];
     long long room = files * capacity(&team->gpu).of[resource];
     kf_finding_help(kf_verdict_add(&team->verdict, KF_ERROR, "together-too-large", need, room,
                                    "at once, the kernels need %lld %s on an SM; %s has %lld", need,
@@ -104,13 +125,27 @@ static void report_shortage(kf_team *team, int resource)
                     "(KF_WISH_GRID_STRIDE), or run them one after another");
 }
 
+/* The largest block that an elastic party can wish for is its share of an SM. */
+static void keep_to_share(const kf_team *team, kf_party *party)
+{
+    kf_wishes within = party->wishes;
+    if (!party->elastic || !(within.flags & KF_WISH_LARGEST_BLOCK))
+        return;
+    double shares = 0;
+    for (const kf_party *other = team->parties; other < team->parties + team->count; other++)
+        shares += other->elastic ? other->weight / party->weight : 0;
+    int32_t blocks = 0;
+    int32_t threads = kf_best_block(&team->gpu, &party->kernel, &within, &blocks);
+    within.max_block = (int32_t)kf_max(KF_WARP, (int64_t)(threads * blocks / shares));
+    if (within.max_block < threads && kf_best_block(&team->gpu, &party->kernel, &within, NULL) > 0)
+        party->wishes = within;
+}
+
 /* Plans each party as if it had `sms` SMs, then cuts the elastic grids to the least. */
 static bool start_small(kf_team *team, int32_t sms)
 {
     for (size_t i = 0; i < team->count; i++) {
         kf_party *party = &team->parties[i];
-        party->sms = team->gpu.sms;
-        party->wishes.carveout = 100;
         if (!kf_team_plan_alone(team, i, sms))
             return false;
         if (party->elastic && grid_of(party) > 0)
@@ -161,16 +196,11 @@ static void share_the_rest(kf_team *team)
             return;
         uint32_t before = next->launch.grid.x;
         next->launch.grid.x = (uint32_t)next_grid(team, next);
-        if (shortage(team) != KF_UNKNOWN) {
+        if (!fits(team)) {
             next->launch.grid.x = before;
             full[next - team->parties] = true;
         }
     }
-}
-
-static int64_t most_on_an_sm(const kf_gpu *gpu, const kf_party *party)
-{
-    return (int64_t)kf_divide_up(grid_of(party), gpu->sms);
 }
 
 /* A percentage with which a party gets exactly `step`, and the driver too believes that its blocks
@@ -190,10 +220,7 @@ static int32_t percent_for(const kf_gpu *gpu, const kf_party *party, int32_t ste
 static void share_a_carveout(kf_team *team)
 {
     const kf_gpu *gpu = &team->gpu;
-    load most = {{0}};
-    for (const kf_party *party = team->parties; party < team->parties + team->count; party++)
-        add_blocks(gpu, party, most_on_an_sm(gpu, party), &most);
-    int32_t step = kf_carveout_step(gpu, most.of[KF_LIMIT_SHARED_MEMORY]);
+    int32_t step = kf_carveout_step(gpu, load_of(team).of[KF_LIMIT_SHARED_MEMORY]);
     for (size_t agreed = 0; agreed < team->count;) {
         kf_party *party = &team->parties[agreed++];
         party->launch.carveout =
@@ -208,13 +235,16 @@ static void share_a_carveout(kf_team *team)
 static bool plan(kf_team *team, void *how)
 {
     (void)how;
+    for (kf_party *party = team->parties; party < team->parties + team->count; party++) {
+        party->sms = team->gpu.sms;
+        party->wishes.carveout = 100;
+        keep_to_share(team, party);
+    }
     /* Few items get small blocks, to reach every SM. Planned for one SM, they keep larger ones. */
-    if (!start_small(team, team->gpu.sms) ||
-        (shortage(team) != KF_UNKNOWN && !start_small(team, 1)))
+    if (!start_small(team, team->gpu.sms) || (!fits(team) && !start_small(team, 1)))
         return false;
-    int resource = shortage(team);
-    if (resource != KF_UNKNOWN) {
-        report_shortage(team, resource);
+    if (!fits(team)) {
+        report_shortage(team);
         return false;
     }
     share_the_rest(team);

@@ -41,23 +41,24 @@ static kf_status tally(const kf_counter *counter, kf_sample *sample, kf_error *e
     return KF_OK;
 }
 
-/* A launch that was not interrupted, and whose blocks all came early in its window. */
+/* A launch whose blocks all came in the first half of its window. Arrivals are noted for a quarter
+ * more, so none is missed unless the GPU was taken from us for that long. */
 static kf_status undisturbed(const kf_counter *counter, const kf_kernel *kernel,
                              const kf_launch *launch, kf_sample *out, kf_error *error)
 {
-    uint32_t window = WINDOW_NS;
+    uint32_t window = WINDOW_NS / 2;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        window *= 2;
         kf_status status = counter->launch(counter->self, kernel, launch, window, out, error);
         if (status != KF_OK)
             return status;
-        if (out->lost_ns > 0)
-            continue;
-        if (out->last_arrival_ns <= window / 2)
+        if (out->last_arrival_ns <= window / 2 && out->lost_ns < window / 4)
             return tally(counter, out, error);
-        window *= 2;
     }
-    return KF_FAIL(error, KF_ERR_BUSY, "the GPU is busy: %d counts in a row were held up; " ADVICE,
-                   ATTEMPTS);
+    return KF_FAIL(error, KF_ERR_BUSY,
+                   "the GPU is busy: in a count of %u us, blocks took %u to start and lost %u to "
+                   "other work; " ADVICE,
+                   window / 1000, out->last_arrival_ns / 1000, out->lost_ns / 1000);
 }
 
 static void filling(kf_kernel *kernel, kf_launch *launch)

@@ -181,7 +181,7 @@ static void sees_through_brief_disturbances(void **state)
     (void)state;
     simulate(120);
     gpu.interrupted_every = 7;
-    gpu.lost_percent = 2;
+    gpu.lost_ns = 800000;
     assert_finds_the_truth();
 
     simulate(120);
@@ -203,7 +203,7 @@ static void refuses_a_busy_gpu(void **state)
     kf_gpu found;
     simulate(90);
     gpu.interrupted_every = 1;
-    gpu.lost_percent = 50;
+    gpu.lost_ns = 20000000;
     assert_int_equal(infer(&found), KF_ERR_BUSY);
     assert_non_null(strstr(error.message, "50% of its time"));
 

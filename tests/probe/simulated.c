@@ -123,8 +123,8 @@ static kf_status launch_once(void *self, const kf_kernel *kernel, const kf_launc
               truth->max_warps_per_sm - (shared ? gpu->tenant_warps : 0));
     out->grid_blocks = fill(gpu, each, cluster);
     if (gpu->interrupted_every && gpu->launches % gpu->interrupted_every == 0)
-        out->lost_ns = window_ns / 100 * gpu->lost_percent;
-    if (out->lost_ns || gpu->arrival_ns > window_ns / 4 * 3)
+        out->lost_ns = gpu->lost_ns;
+    if (out->lost_ns >= window_ns / 4 || gpu->arrival_ns > window_ns / 4 * 3)
         out->grid_blocks /= 2;
     return KF_OK;
 }

@@ -9,7 +9,7 @@ typedef struct simulated {
     int32_t barrier_unit;              /* above 1, a rule that the model lacks */
     uint32_t arrival_ns;               /* the time that a grid takes to start */
     int32_t interrupted_every;         /* that many launches; 0 for never */
-    uint32_t lost_percent;             /* of the window, in an interrupted launch */
+    uint32_t lost_ns;                  /* in an interrupted launch */
     int32_t tenant_warps;              /* held on every SM by another program... */
     int32_t tenant_from, tenant_until; /* ...between these launches */
     int32_t launches;

@@ -81,6 +81,10 @@ static void each_keeps_its_preference(void **state)
     assert_int_equal(launches[0].block.x, 128);
     assert_launch(1, 132, 1024);
     assert_int_equal(launches[2].block.y, 12);
+
+    members[1].weight = 1;
+    assert_int_equal(together(3), KF_OK);
+    assert_launch(1, 132, 512);
 }
 
 static void items_are_covered_first(void **state)
@@ -105,12 +109,28 @@ static void small_grids_take_different_sms(void **state)
     assert_launch(15, 1, 1024);
 }
 
+/* There is a placement for these, but an H200 does not find it: the last kernel waits. */
+static void a_lucky_placement_is_not_counted_on(void **state)
+{
+    (void)state;
+    static const uint32_t shapes[][2] = {{106, 768}, {924, 128}, {26, 768}};
+    for (size_t i = 0; i < KF_COUNT(shapes); i++) {
+        wishes[i].items = (uint64_t)shapes[i][0] * shapes[i][1];
+        wishes[i].block = (kf_dim3){shapes[i][1], 1, 1};
+    }
+    assert_refused(together(3), "together-too-large", 76, 64);
+}
+
 static void says_what_runs_short(void **state)
 {
     wishes[0].items = wishes[1].items = 132 * 1152;
     assert_refused(together(2), "together-too-large", 72, 64);
     assert_non_null(strstr(verdict.findings[0].message, "warps"));
     assert_refused(apart(2), "together-too-large", 160, 120);
+
+    wishes[0].items = UINT64_C(1) << 60;
+    assert_int_equal(together(2), KF_ERR_NO_PLAN);
+    assert_int_equal(apart(2), KF_ERR_NO_PLAN);
 
     reset(state);
     kernels[0].barriers = kernels[1].barriers = 16;
@@ -244,6 +264,7 @@ int main(void)
         cmocka_unit_test_setup(each_keeps_its_preference, reset),
         cmocka_unit_test_setup(items_are_covered_first, reset),
         cmocka_unit_test_setup(small_grids_take_different_sms, reset),
+        cmocka_unit_test_setup(a_lucky_placement_is_not_counted_on, reset),
         cmocka_unit_test_setup(says_what_runs_short, reset),
         cmocka_unit_test_setup(bad_arguments_change_nothing, reset),
         cmocka_unit_test_setup(apart_gives_out_every_sm, reset),

@@ -1,1 +1,1 @@
-kernfit_part(io file.c json.c utf8.c)
+kernfit_part(io file.c json.c size.c utf8.c)

@@ -11,7 +11,7 @@ kf_trial kf_trial_begin(const kf_gpu *gpu, const kf_kernel *kernel, const kf_lau
                       .kernel = kernel,
                       .launch = launch,
                       .occupancy = kf_occupancy_of(gpu, kernel, launch),
-                      .threads = kf_volume(launch->block),
+                      .threads = kf_volume(kf_block_of(kernel, launch)),
                       .grid_blocks = kf_grid_blocks(kernel, launch),
                       .verdict = verdict};
 }

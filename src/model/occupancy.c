@@ -91,7 +91,8 @@ kf_occupancy kf_occupancy_of(const kf_gpu *gpu, const kf_kernel *kernel, const k
     out.limits[KF_LIMIT_BLOCKS] = kf_block_cap(gpu, false);
     if (kf_is_clustered(kernel, launch))
         out.limits[KF_LIMIT_CLUSTER] = kf_block_cap(gpu, true);
-    limit_by_threads(gpu, kernel, launch->block, &out);
+    kf_dim3 block = kf_block_of(kernel, launch);
+    limit_by_threads(gpu, kernel, block, &out);
     out.limits[KF_LIMIT_BARRIERS] =
         kf_blocks_by_barriers(gpu, kf_barriers(gpu, kernel, kf_must_be_resident(launch)));
 
@@ -105,7 +106,7 @@ kf_occupancy kf_occupancy_of(const kf_gpu *gpu, const kf_kernel *kernel, const k
     out.blocks_per_sm = least_limit(&out, 0);
     out.driver_blocks_per_sm = driver_blocks(gpu, launch, used, &out);
     if (out.blocks_per_sm)
-        out.warps_per_sm = out.blocks_per_sm * kf_warps((int32_t)kf_volume(launch->block));
+        out.warps_per_sm = out.blocks_per_sm * kf_warps((int32_t)kf_volume(block));
     for (int limit = 0; limit < KF_MAX_LIMITS; limit++)
         out.limiters |= (uint32_t)(out.limits[limit] == out.blocks_per_sm) << limit;
     split_store(gpu, launch, room, &out);

@@ -59,7 +59,7 @@ static void check_grid(const kf_trial *trial)
 
 static void check_block_shape(const kf_trial *trial)
 {
-    kf_dim3 block = trial->launch->block;
+    kf_dim3 block = kf_block_of(trial->kernel, trial->launch);
     int32_t most = trial->occupancy.max_threads;
     if (trial->threads == 0)
         kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_VALUE, "block-empty", 0, 1,
@@ -81,7 +81,7 @@ static void check_block_bounds(const kf_trial *trial)
 {
     const kf_kernel *kernel = trial->kernel;
     kf_dim3 required = kernel->required_block;
-    if (kf_is_set(required) && !kf_same_dim3(required, trial->launch->block))
+    if (kf_is_set(required) && !kf_same_dim3(required, kf_block_of(kernel, trial->launch)))
         kf_finding_help(
             REFUSE(trial, KF_CUDA_INVALID_VALUE, "block-required", trial->threads,
                    kf_volume(required),
@@ -177,7 +177,7 @@ static void check_registers(const kf_trial *trial)
         trial->occupancy.max_threads, threads, fewer);
 }
 
-static void check_cluster_size(const kf_trial *trial, int64_t size)
+static void refuse_cluster_size(const kf_trial *trial, int64_t size)
 {
     const kf_gpu *gpu = trial->gpu;
     int32_t limit = kf_cluster_limit(gpu, trial->kernel, trial->launch);
@@ -189,7 +189,7 @@ static void check_cluster_size(const kf_trial *trial, int64_t size)
                                "the cluster has %" PRId64 " blocks, and %s allows %d", size,
                                most < gpu->max_cluster_size ? "the kernel" : gpu->name, most),
                         "launch clusters of at most %d", limit);
-    else if (size > limit)
+    else
         kf_finding_help(
             REFUSE(trial, KF_CUDA_INVALID_CLUSTER_SIZE, "cluster-not-portable", size, limit,
                    "the cluster has %" PRId64 " blocks, and more than %d must be allowed", size,
@@ -197,7 +197,22 @@ static void check_cluster_size(const kf_trial *trial, int64_t size)
             "launch clusters of at most %d, or set "
             "`cudaFuncAttributeNonPortableClusterSizeAllowed`",
             limit);
-    else if (trial->occupancy.blocks_per_sm && trial->occupancy.max_clusters == 0)
+}
+
+/* The driver checks a portable cluster's size before the block's resources, and another's after. */
+static void check_cluster_size(const kf_trial *trial, bool non_portable)
+{
+    int64_t size = kf_volume(kf_cluster_of(trial->kernel, trial->launch));
+    if (trial->gpu->max_cluster_size &&
+        non_portable == !!(trial->launch->flags & KF_LAUNCH_NON_PORTABLE_CLUSTER) &&
+        size > kf_cluster_limit(trial->gpu, trial->kernel, trial->launch))
+        refuse_cluster_size(trial, size);
+}
+
+static void check_cluster_room(const kf_trial *trial)
+{
+    int64_t size = kf_volume(kf_cluster_of(trial->kernel, trial->launch));
+    if (trial->verdict->launchable && trial->occupancy.max_clusters == 0)
         kf_finding_help(REFUSE(trial, KF_CUDA_INVALID_CLUSTER_SIZE, "cluster-no-room", size,
                                KF_UNKNOWN, "no group of SMs here has %" PRId64 " of them", size),
                         "launch smaller clusters");
@@ -219,7 +234,7 @@ static void check_cluster_divides(const kf_trial *trial, kf_dim3 cluster)
     }
 }
 
-static void check_cluster(const kf_trial *trial)
+static void check_cluster_shape(const kf_trial *trial)
 {
     const kf_kernel *kernel = trial->kernel;
     kf_dim3 cluster = kf_cluster_of(kernel, trial->launch);
@@ -238,7 +253,6 @@ static void check_cluster(const kf_trial *trial)
                    "the kernel is compiled for clusters of %u x %u x %u, not %u x %u x %u",
                    DIM3(kernel->cluster), DIM3(cluster)),
             "leave the cluster size out of the launch");
-    check_cluster_size(trial, size);
     check_cluster_divides(trial, cluster);
 }
 
@@ -306,9 +320,12 @@ void kf_find_refusals(const kf_trial *trial)
     check_grid(trial);
     check_block_shape(trial);
     check_block_bounds(trial);
+    check_cluster_shape(trial);
+    check_cluster_size(trial, false);
     check_smem(trial);
     check_registers(trial);
-    check_cluster(trial);
+    check_cluster_size(trial, true);
+    check_cluster_room(trial);
     check_residency(trial);
     check_stack(trial);
 }

@@ -23,8 +23,9 @@ enum {
     KF_MAX_STACK = 512 * 1024
 };
 
-#define KF_DEFAULT_MIN_BLOCK 128 /* ours, not the hardware's: smaller blocks are slow to schedule  \
-                                  */
+#define KF_DEFAULT_MIN_BLOCK                                                                       \
+    128 /* ours, not the hardware's: smaller blocks are slow to schedule                           \
+         */
 #define KF_UNLIMITED INT32_MAX
 #define KF_MAX_SMEM_ARGUMENT (INT64_C(1) << 48) /* keeps sums and products in range */
 
@@ -73,6 +74,14 @@ static inline bool kf_block_shape_is_valid(kf_dim3 block)
 {
     return block.x - 1 < KF_MAX_THREADS && block.y - 1 < KF_MAX_THREADS &&
            block.z - 1 < KF_MAX_BLOCK_Z && block.x * block.y * block.z <= KF_MAX_THREADS;
+}
+
+/* A kernel that requires a block also takes 1 x 1 x 1 to mean it. */
+static inline kf_dim3 kf_block_of(const kf_kernel *kernel, const kf_launch *launch)
+{
+    return kf_is_set(kernel->required_block) && kf_same_dim3(launch->block, (kf_dim3){1, 1, 1})
+               ? kernel->required_block
+               : launch->block;
 }
 
 static inline kf_dim3 kf_cluster_of(const kf_kernel *kernel, const kf_launch *launch)
@@ -284,7 +293,7 @@ static inline bool kf_block_fits_kernel(const kf_gpu *gpu, const kf_kernel *kern
 static inline int32_t kf_safe_blocks(const kf_gpu *gpu, const kf_kernel *kernel,
                                      const kf_launch *launch)
 {
-    kf_dim3 block = launch->block;
+    kf_dim3 block = kf_block_of(kernel, launch);
     if (!kf_block_fits_kernel(gpu, kernel, block))
         return 0;
     int32_t warps = kf_warps((int32_t)(block.x * block.y * block.z));

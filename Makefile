@@ -1,0 +1,56 @@
+# Short cuts over CMake, for Debian and Ubuntu. Each installs what it lacks, through scripts/setup.
+#
+#   make            the command and the libraries, in build/
+#   make demo       the same, then explains and plans a real binary; needs no GPU and no toolkit
+#   make test       every test; those that need a GPU or a toolkit skip without one
+#   make gpu-test   only the tests that need a GPU, and fails without one
+#   make bench      the benchmarks
+#   make lint       clang-format, clang-tidy, ruff and mypy
+#
+# SANITIZE=ON builds in build-sanitize/ with ASan and UBSan. CMAKE_FLAGS and CTEST_FLAGS are passed on.
+
+SANITIZE ?= OFF
+BUILD ?= $(if $(filter ON,$(SANITIZE)),build-sanitize,build)
+JOBS ?= $(shell nproc)
+CONFIGURE = cmake -S . -B $(BUILD) -DKERNFIT_SANITIZE=$(SANITIZE) --log-level=WARNING $(CMAKE_FLAGS)
+COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
+CTEST = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+DEMO = examples/demo/kernels.fatbin --kernel blur --gpu rtx-4090
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test-tree test-build test gpu-test bench lint clean
+
+all:
+	@scripts/setup build
+	$(CONFIGURE) -DBUILD_TESTING=OFF
+	$(COMPILE)
+
+demo: all
+	@echo
+	$(BUILD)/bin/kernfit explain $(DEMO) --block 32,32 || test $$? -eq 1
+	@echo
+	$(BUILD)/bin/kernfit plan $(DEMO) --items 8294400
+
+test-tree:
+	@scripts/setup test
+	$(CONFIGURE) -DBUILD_TESTING=ON
+
+test-build: test-tree
+	$(COMPILE)
+
+test: test-build
+	$(CTEST) --parallel $(JOBS) --label-exclude bench
+
+gpu-test: test-build
+	nvidia-smi --list-gpus
+	$(CTEST) --label-regex gpu
+
+bench: test-build
+	$(CTEST) --label-regex bench --verbose
+
+lint: test-tree
+	@scripts/setup lint
+	BUILD=$(abspath $(BUILD)) JOBS=$(JOBS) scripts/lint
+
+clean:
+	rm -rf build build-sanitize

@@ -1,0 +1,6 @@
+if(KERNFIT_HAVE_CUDA)
+  kernfit_benchmark(bench_model model.c)
+  target_include_directories(bench_model SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+else()
+  kernfit_register(bench_model bench cuda_occupancy.h)
+endif()

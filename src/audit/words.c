@@ -1,0 +1,63 @@
+#include "audit/words.h"
+
+#include "binary/names.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *kf_label(const char *symbol, char label[KF_LABEL_SIZE])
+{
+    char *demangled = kf_demangle(symbol);
+    const char *name = symbol;
+    size_t length = strlen(symbol);
+    if (demangled) {
+        kf_name_spans spans = kf_name_parts(demangled);
+        size_t start =
+            spans.parameters - spans.qualified < KF_LABEL_SIZE ? spans.qualified : spans.bare;
+        name = demangled + start;
+        length = spans.parameters - start;
+    }
+    const char *cut = length < KF_LABEL_SIZE ? "" : "...";
+    if (*cut)
+        for (length = KF_LABEL_SIZE - sizeof "..."; length && (name[length] & 0xC0) == 0x80;)
+            length--;
+    snprintf(label, KF_LABEL_SIZE, "%.*s%s", (int)length, name, cut);
+    free(demangled);
+    return label;
+}
+
+const char *kf_grouped(int64_t number, char text[KF_FIGURE_SIZE])
+{
+    char digits[KF_FIGURE_SIZE], *end = text;
+    int length = sprintf(digits, "%" PRId64, number);
+    for (int i = 0; i < length; i++) {
+        if (i && digits[i - 1] != '-' && (length - i) % 3 == 0)
+            *end++ = ',';
+        *end++ = digits[i];
+    }
+    *end = '\0';
+    return text;
+}
+
+const char *kf_duration(int64_t nanoseconds, char text[KF_FIGURE_SIZE])
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double value = (double)nanoseconds;
+    int unit = 0;
+    for (; unit < 3 && value >= 999.5; unit++)
+        value /= 1000;
+    snprintf(text, KF_FIGURE_SIZE, value < 999.5 ? "%.3g %s" : "%.0f %s", value, units[unit]);
+    return text;
+}
+
+const char *kf_sides(kf_dim3 dim, char text[KF_FIGURE_SIZE])
+{
+    int length = sprintf(text, "%u", dim.x);
+    if (dim.y != 1 || dim.z != 1)
+        length += sprintf(text + length, "x%u", dim.y);
+    if (dim.z != 1)
+        sprintf(text + length, "x%u", dim.z);
+    return text;
+}

@@ -1,0 +1,87 @@
+// A worker for overhead.py: for each number on its input, it prints the nanoseconds of a launch.
+//
+//   launcher                  as any program
+//   launcher --empty-callback with a CUPTI callback that does nothing: the least that watching
+//   costs launcher --memory COUNT   prints its resident kilobytes after each tenth of COUNT
+//   launches
+#include "audit/inject/cupti_api.h"
+#include "support/gpu.cuh"
+
+#include <algorithm>
+#include <chrono>
+#include <dlfcn.h>
+#include <fstream>
+#include <iostream>
+#include <string>
+#include <unistd.h>
+#include <vector>
+
+__global__ void nothing() {}
+
+namespace {
+
+// Few enough that the queue never fills, so the time is the host's.
+constexpr int batch = 200;
+cudaStream_t stream;
+
+double timed_batch()
+{
+    MUST(cudaStreamSynchronize(stream));
+    auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < batch; i++)
+        nothing<<<1, 32, 0, stream>>>();
+    std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
+    MUST(cudaStreamSynchronize(stream));
+    return time.count() / batch;
+}
+
+void subscribe_empty_callback()
+{
+    std::string name = "libcupti.so." + std::to_string(CUDART_VERSION / 1000);
+    void *library = dlopen(name.c_str(), RTLD_NOW);
+    if (!library)
+        support::skip(dlerror());
+    kf_cupti_api cupti{};
+    *reinterpret_cast<void **>(&cupti.Subscribe) = dlsym(library, "cuptiSubscribe");
+    *reinterpret_cast<void **>(&cupti.EnableCallback) = dlsym(library, "cuptiEnableCallback");
+    void *subscriber;
+    MUST(cupti.Subscribe(
+        &subscriber, [](void *, int, uint32_t, const void *) {}, nullptr));
+    MUST(cupti.EnableCallback(1, subscriber, KF_CUPTI_CB_DOMAIN_DRIVER_API, KF_ID_cuLaunchKernel));
+}
+
+void show_memory(long count)
+{
+    for (int tenth = 0; tenth < 10; tenth++) {
+        for (long i = 0; i < count / 10; i++)
+            nothing<<<1 + i % 16, 32, 0, stream>>>();
+        MUST(cudaStreamSynchronize(stream));
+        long size, resident;
+        std::ifstream("/proc/self/statm") >> size >> resident;
+        std::cout << resident * getpagesize() / 1024 << std::endl;
+    }
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    std::string mode = argc > 1 ? argv[1] : "";
+    support::require_gpu();
+    if (mode == "--empty-callback")
+        subscribe_empty_callback();
+    MUST(cudaStreamCreate(&stream));
+    if (mode == "--memory" && argc > 2) {
+        show_memory(std::stol(argv[2]));
+        return 0;
+    }
+    timed_batch();
+    std::cout << "ready" << std::endl;
+    for (size_t batches; std::cin >> batches;) {
+        timed_batch();
+        std::vector<double> times(batches);
+        std::generate(times.begin(), times.end(), timed_batch);
+        std::sort(times.begin(), times.end());
+        std::cout << times[batches / 2] << std::endl;
+    }
+}

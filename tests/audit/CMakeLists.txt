@@ -1,0 +1,33 @@
+# The fake is in a folder of its own, so that only the program linked to it finds it.
+add_library(audit_fake SHARED fake/fake.c fake/unsupported.c)
+kernfit_configure(audit_fake)
+set_target_properties(audit_fake PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake)
+kernfit_program(audit_fake_program fake/program.c)
+target_link_libraries(audit_fake_program PRIVATE audit_fake)
+# An RPATH, unlike a RUNPATH, comes before a real driver's folder in LD_LIBRARY_PATH.
+target_link_options(audit_fake_program PRIVATE LINKER:--disable-new-dtags)
+
+kernfit_program(audit_workload programs/workload.cu)
+
+kernfit_pytest(audit_process test_process.py)
+kernfit_pytest(audit_recorder test_recorder.py)
+kernfit_pytest(audit_gpu test_gpu.py gpu)
+kernfit_pytest(audit_frameworks test_frameworks.py gpu)
+
+# declarations(NAME HEADER FOLDER...): checks ours against that header, if a folder has it.
+function(declarations name header)
+  find_path(KERNFIT_${name}_INCLUDE ${header} HINTS ${ARGN})
+  if(KERNFIT_${name}_INCLUDE AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13.0)
+    kernfit_program(${name} declarations_test.cpp)
+    target_include_directories(${name} SYSTEM PRIVATE ${KERNFIT_${name}_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
+    target_compile_definitions(${name} PRIVATE $<$<STREQUAL:${header},sanitizer.h>:WITH_SANITIZER>)
+  endif()
+  kernfit_register(${name} host "${header} of CUDA 13")
+endfunction()
+
+set(CMAKE_CXX_EXTENSIONS OFF) # with a -std flag on the command line, clang-tidy too reads C++17
+file(GLOB wheels ${PROJECT_SOURCE_DIR}/.tools/venv/lib/*/site-packages/nvidia/cu13/include)
+declarations(cupti_declarations cupti.h ${CUDAToolkit_INCLUDE_DIRS}
+             ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include)
+declarations(sanitizer_declarations sanitizer.h ${CUDAToolkit_LIBRARY_ROOT}/compute-sanitizer/include ${wheels})

@@ -1,0 +1,193 @@
+/* A program for the fake driver. Each argument is a step, with a value after "=" if it takes one.
+ */
+#include "fake.h"
+
+#include "model/error.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CARVEOUT KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT
+#define THREADS 4
+
+/* As in programs/workload.cu, for sm_80. */
+static fake_function add = FAKE_FUNCTION("_Z3addPi", 8);
+static fake_function use_words = FAKE_FUNCTION("_Z9use_wordsPii", 9);
+static fake_function many_barriers = FAKE_FUNCTION("_Z13many_barriersPii", 8);
+
+static const char *value;
+
+static unsigned number(void)
+{
+    return (unsigned)strtoul(value, NULL, 10);
+}
+
+static kf_geometry shape(unsigned grid, unsigned block, unsigned dynamic_smem)
+{
+    return (kf_geometry){{grid, 1, 1}, {block, 1, 1}, dynamic_smem};
+}
+
+static void load(void)
+{
+    fake_load(value);
+}
+
+static void launch(void)
+{
+    for (unsigned i = number(); i > 0; i--)
+        fake_launch(&add, shape(8200, 128, 0), false);
+}
+
+static void different(void)
+{
+    for (unsigned i = number(); i > 0; i--)
+        fake_launch(&add, shape(100000 + i, 128, 0), false);
+}
+
+static void block(void)
+{
+    printf("error %d\n", fake_launch(&add, shape(8200, number(), 0), false));
+}
+
+static void cooperative(void)
+{
+    printf("error %d\n", fake_launch(&many_barriers, shape(number(), 1, 0), true));
+}
+
+static void smem(void)
+{
+    int error = fake_launch(&use_words, shape(82, 256, number()), false);
+    printf("error %d, carve-out %d, then %d\n", error, use_words.ran_with_carveout,
+           fake_get(&use_words, CARVEOUT));
+}
+
+static void opt_in(void)
+{
+    fake_set(&use_words, KF_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)number());
+}
+
+static void carveout(void)
+{
+    fake_set(&use_words, CARVEOUT, (int)number());
+}
+
+static void rename_add(void)
+{
+    fake_unload();
+    add.name = value;
+}
+
+static void *launch_and_ask(void *wrong)
+{
+    for (unsigned i = 0; i < number(); i++) {
+        fake_launch(&use_words, shape(1 + i % 50, 256, 18432), false);
+        *(_Atomic int *)wrong += fake_get(&use_words, CARVEOUT) != -1;
+    }
+    return NULL;
+}
+
+static void threads(void)
+{
+    pthread_t all[THREADS];
+    _Atomic int wrong = 0;
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&all[i], NULL, launch_and_ask, &wrong);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(all[i], NULL);
+    printf("%d wrong answers\n", wrong);
+}
+
+/* The child takes the remaining steps, and then the parent does. */
+static void split(void)
+{
+    fflush(stdout);
+    if (fork() != 0)
+        wait(NULL);
+}
+
+static void rest(void)
+{
+    sleep(1);
+}
+
+static void die(void)
+{
+    raise(SIGKILL);
+}
+
+static void launch_at_exit(void)
+{
+    value = "7";
+    launch();
+}
+
+static void at_exit(void)
+{
+    atexit(launch_at_exit);
+}
+
+/* As a daemon does. The file then has the number that the trace had. */
+static void take_descriptors(void)
+{
+    int fd = open(value, O_WRONLY | O_CREAT, 0666);
+    for (int other = STDERR_FILENO + 1; fd >= 0 && other < 64; other++)
+        dup2(fd, other);
+}
+
+static void ignore(void *user, int domain, uint32_t id, const void *event)
+{
+    (void)user, (void)domain, (void)id, (void)event;
+}
+
+static void profile(void)
+{
+    void *subscriber;
+    cuptiSubscribe(&subscriber, ignore, NULL);
+}
+
+static void memory(void)
+{
+    char line[128];
+    FILE *status = fopen("/proc/self/status", "r");
+    while (status && fgets(line, sizeof line, status))
+        if (strstr(line, "RssAnon") == line)
+            printf("%ld\n", strtol(strchr(line, ':') + 1, NULL, 10));
+    if (status)
+        fclose(status);
+}
+
+static const struct {
+    const char *name;
+    void (*take)(void);
+} steps[] = {
+    {"init", fake_init},    {"load", load},
+    {"launch", launch},     {"different", different},
+    {"block", block},       {"cooperative", cooperative},
+    {"smem", smem},         {"opt-in", opt_in},
+    {"carveout", carveout}, {"rename", rename_add},
+    {"threads", threads},   {"fork", split},
+    {"rest", rest},         {"die", die},
+    {"at-exit", at_exit},   {"take-descriptors", take_descriptors},
+    {"profile", profile},   {"memory", memory},
+};
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        char *name = argv[i], *after = name;
+        strsep(&after, "=");
+        value = after;
+        size_t step = 0;
+        while (step < KF_COUNT(steps) && strcmp(steps[step].name, name) != 0)
+            step++;
+        if (step == KF_COUNT(steps))
+            abort();
+        steps[step].take();
+    }
+}

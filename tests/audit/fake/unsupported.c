@@ -1,0 +1,15 @@
+/* Every call that fake.c doesn't define. */
+#include "audit/inject/cupti_api.h"
+#include "driver/cuda_api.h"
+
+#define REFUSE(symbol)                                                                             \
+    int symbol(void);                                                                              \
+    __attribute__((weak)) int symbol(void)                                                         \
+    {                                                                                              \
+        return KF_CU_ERROR_NOT_SUPPORTED;                                                          \
+    }
+#define DRIVER(name, suffix, ...) REFUSE(cu##name##suffix)
+#define CUPTI(name, ...) REFUSE(cupti##name)
+
+KF_CUDA_REQUIRED(DRIVER)
+KF_CUPTI_FUNCTIONS(CUPTI)

@@ -1,0 +1,106 @@
+"""`kernfit run` on programs/workload.cu, which links the runtime statically."""
+
+import re
+import signal
+import subprocess
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def workload(build):
+    path = build / "bin" / "audit_workload"
+    if not path.exists() or subprocess.run([path], capture_output=True).returncode == 77:
+        pytest.skip("no GPU, or no nvcc")
+    return path
+
+
+@pytest.fixture(scope="module")
+def play(watch, workload):
+    return lambda scenes, *flags, **options: watch(
+        workload, *scenes.split(), flags=flags, **options
+    )
+
+
+def alone(workload, scenes):
+    return subprocess.check_output([workload, *scenes.split()], text=True, timeout=60)
+
+
+def counts(run, name=""):
+    return sorted((launch["grid"][0], launch["count"]) for launch in run.launches(name))
+
+
+@pytest.mark.parametrize("flags", [[], ["--time"], ["--fix"], ["--touched"]])
+def test_every_mode_keeps_the_results_and_counts_every_launch(play, workload, flags):
+    scenes = "refused kinds graphs shared threads reset kinds"
+    run = play(scenes, *flags)
+    assert run.stdout == alone(workload, scenes)
+    assert run.count() == 2 * 1007 + 83 + 10 + 23 + 16000
+
+
+def test_each_kind_of_launch_is_recorded_with_its_resources(play):
+    run = play("kinds")
+    (cooperative,) = run.launches("many_barriers")
+    assert (cooperative["cooperative"], cooperative["blocks_per_sm"]) == (True, 4)
+    assert run.launches("in_clusters")[0]["cluster"] == [4, 1, 1]
+    assert run.launches("use_words")[0]["opt_in"] == 131072
+    assert run.launches("after_static")[0]["carveout_percent"] == 50
+    kernels = {kernel["demangled"].split("(")[0]: kernel for kernel in run.report()["kernels"]}
+    assert kernels["many_barriers"]["barriers"] == 16
+    assert kernels["after_static"]["static_smem"] == 400
+    assert kernels["add"]["caller"].endswith("/audit_workload")
+    assert run.codes("error") == []
+
+
+def test_graph_nodes_count_when_they_run_and_follow_updates(play):
+    run = play("graphs", "--time")
+    assert counts(run, "add") == [(2, 34), (3, 10), (5, 4), (7, 1)]
+    assert run.launches("in_clusters")[0]["cluster"] == [2, 1, 1]
+    assert all(launch["graph"] and launch["time_ns"] for launch in run.launches())
+
+
+def test_ignored_errors_are_told_with_their_causes(play):
+    run = play("refused", "--quiet")
+    causes = ["block-too-large", "grid-too-large", "block-registers", "cooperative-too-large"]
+    causes += ["cluster-not-portable", "smem-needs-opt-in"]
+    assert re.findall(r"kernfit: error\[(.*?)\]", run.stderr) == causes
+    assert sorted(launch["error"] for launch in run.launches()) == [1, 1, 1, 701, 720, 912]
+
+
+def test_an_added_opt_in_makes_the_launch_run(play):
+    assert (
+        play("no-opt-in", "--add-opt-in").stdout == f"no opt-in: error 0\nno opt-in {264 * 32640}\n"
+    )
+
+
+def test_fix_changes_the_real_carveout_and_no_answer(play, workload):
+    run = play("queries", "--fix", "--time")
+    assert run.stdout == alone(workload, "queries")
+    sizes = {(s["grid"][0], s["carveout_percent"]): s["carveout_bytes"] for s in run.launches()}
+    assert sizes[132, 0] == 32 * 1024
+    assert sizes[13200, None] >= 164 * 1024
+    assert sizes[66, 100] == 228 * 1024
+
+
+def test_fix_leaves_cooperative_captured_and_chosen_carveouts(play):
+    assert play("kinds graphs", "--fix").report()["changes"] == []
+
+
+def test_touched_sees_plain_atomic_and_asynchronous_accesses(play):
+    run = play("shared", "--touched")
+    names = ["use_words", "after_static", "by_atomic", "by_async_copy"]
+    assert [run.launches(name)[0]["touched"] for name in names] == [12, 128, 800, 1200]
+    assert "passes 18,432 bytes, touched 12; that costs" in run.stderr
+
+
+def test_touched_sees_an_overrun_whether_or_not_it_kills_the_kernel(play):
+    assert "passes 16 bytes, touched 32" in play("past", "--touched").stderr
+    run = play("far-past", "--touched", status=-signal.SIGABRT)
+    assert "passes 0 bytes, touched 40,004" in run.stderr
+
+
+def test_the_table_read_example(watch, build, workload):
+    example = build / "bin" / "table_read_plain"
+    assert "touched 12;" in watch(example, flags=["--touched"]).stderr
+    assert "l1-lost" in watch(example).codes("warning")
+    assert watch(example, flags=["--fix"]).report()["changes"]

@@ -1,0 +1,39 @@
+/* libFuzzer's target: any bytes as a trace, judged, replayed and printed in every format. */
+#include "fuzz.h"
+
+#include "report/audit.h"
+
+#include <stdlib.h>
+
+static void show(const kf_trace *trace, const kf_audit_options *options, FILE *out)
+{
+    kf_audit audit;
+    if (kf_audit_make(trace, options, &audit, NULL) != KF_OK || !kf_text_audit(out, &audit) ||
+        !kf_json_audit(out, &audit) || !kf_html_audit(out, &audit))
+        abort();
+    kf_audit_free(&audit);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static FILE *out;
+    kf_gpu other = KF_GPU_INIT;
+    if ((!out && !(out = fopen("/dev/null", "w"))) || kf_gpu_find("t4", &other) != KF_OK)
+        abort();
+    kf_trace trace = {0};
+    kf_error error = {0};
+    if (kf_trace_parse(&trace, (const char *)data, size, "input", &error) == KF_OK) {
+        for (size_t i = 0; i < trace.kernels.count; i++) { /* a made-up path must open no file */
+            kf_trace_kernel *kernel = trace.kernels.at[i];
+            free(kernel->caller);
+            free(kernel->file);
+            kernel->caller = kernel->file = NULL;
+        }
+        show(&trace, &(kf_audit_options){0}, out);
+        show(&trace, &(kf_audit_options){.gpus = &other, .gpu_count = 1, .all = size % 2}, out);
+    } else if (!error.message[0]) {
+        abort();
+    }
+    kf_trace_free(&trace);
+    return 0;
+}

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <time.h>
 
-#define CASES 256
-#define PASSES 200
+#define CASES 64 /* few enough to stay in the L1 cache */
+#define PASSES 800
 #define ROUNDS 31
 
 typedef struct sample {

@@ -5,11 +5,13 @@
 
 #include "model/rules.h"
 
-/* Inlines all that a hot call calls. */
+/* KF_FLATTEN inlines all that a hot call calls, but for what is KF_COLD. */
 #if defined(__GNUC__)
 #define KF_FLATTEN __attribute__((flatten))
+#define KF_COLD __attribute__((noinline))
 #else
 #define KF_FLATTEN
+#define KF_COLD
 #endif
 
 static inline const void *kf_sized_view(const void *theirs, void *copy, size_t size, size_t floor)
@@ -20,27 +22,39 @@ static inline const void *kf_sized_view(const void *theirs, void *copy, size_t s
 }
 
 /* Catches a GPU that was never filled in. kf_gpu_validate is the thorough check. */
+static inline bool kf_gpu_is_usable(const kf_gpu *gpu)
+{
+    return gpu->smem_unit > 0 && gpu->sms != 0;
+}
+
+static inline bool kf_kernel_is_usable(const kf_kernel *kernel)
+{
+    return (kernel->regs | kernel->static_smem | kernel->max_threads | kernel->max_cluster) >= 0 &&
+           kernel->barriers >= KF_UNKNOWN && kernel->barriers <= KF_MAX_BARRIERS;
+}
+
+static inline bool kf_launch_is_usable(const kf_launch *launch)
+{
+    return (uint64_t)launch->dynamic_smem <= KF_MAX_SMEM_ARGUMENT &&
+           launch->carveout >= KF_DEFAULT && launch->carveout <= 100 && launch->opt_in >= KF_MAX;
+}
+
 static inline const kf_gpu *kf_gpu_view(const kf_gpu *theirs, kf_gpu *copy)
 {
     const kf_gpu *gpu = kf_sized_view(theirs, copy, sizeof *copy, KF_GPU_FLOOR);
-    return gpu && gpu->smem_unit > 0 && gpu->sms != 0 ? gpu : NULL;
+    return gpu && kf_gpu_is_usable(gpu) ? gpu : NULL;
 }
 
 static inline const kf_kernel *kf_kernel_view(const kf_kernel *theirs, kf_kernel *copy)
 {
     const kf_kernel *kernel = kf_sized_view(theirs, copy, sizeof *copy, KF_KERNEL_FLOOR);
-    if (!kernel ||
-        (kernel->regs | kernel->static_smem | kernel->max_threads | kernel->max_cluster) < 0)
-        return NULL;
-    return (uint32_t)kernel->barriers + 1 <= KF_MAX_BARRIERS + 1 ? kernel : NULL;
+    return kernel && kf_kernel_is_usable(kernel) ? kernel : NULL;
 }
 
 static inline const kf_launch *kf_launch_view(const kf_launch *theirs, kf_launch *copy)
 {
     const kf_launch *launch = kf_sized_view(theirs, copy, sizeof *copy, KF_LAUNCH_FLOOR);
-    if (!launch || (uint64_t)launch->dynamic_smem > KF_MAX_SMEM_ARGUMENT)
-        return NULL;
-    return (uint32_t)launch->carveout + 1 <= 101 && launch->opt_in >= KF_MAX ? launch : NULL;
+    return launch && kf_launch_is_usable(launch) ? launch : NULL;
 }
 
 static inline const kf_wishes *kf_wishes_view(const kf_wishes *theirs, kf_wishes *copy)

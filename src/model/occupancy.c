@@ -2,13 +2,57 @@
 #include "model/arguments.h"
 #include "model/error.h"
 
+#include <string.h>
+
+KF_COLD static int32_t unusual_blocks_per_sm(const kf_gpu *gpu, const kf_kernel *kernel,
+                                             const kf_launch *launch)
+{
+    kf_copies copies;
+    return kf_view_all(&gpu, &kernel, &launch, &copies) ? kf_safe_blocks(gpu, kernel, launch)
+                                                        : KF_UNKNOWN;
+}
+
+static inline uint64_t word_at(const void *bytes, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)bytes + offset, sizeof word);
+    return word;
+}
+
+/* No cluster, required block, partitioned caching or carve-out; fields are tested two at a time. */
+static inline bool is_usual(const kf_kernel *kernel, const kf_launch *launch)
+{
+    const size_t fixed = offsetof(kf_kernel, required_block);
+    _Static_assert(
+        offsetof(kf_kernel, cluster) == offsetof(kf_kernel, required_block) + sizeof(kf_dim3), "");
+    return (word_at(kernel, fixed) | word_at(kernel, fixed + 8) | word_at(kernel, fixed + 16) |
+            word_at(&launch->cluster, 0) | launch->cluster.z |
+            (uint32_t)(launch->carveout - KF_DEFAULT) |
+            (kernel->flags & KF_KERNEL_PARTITIONED_CACHING)) == 0 &&
+           kernel->regs > 0 && kernel->regs <= KF_MAX_REGS && kernel->barriers >= 0 &&
+           kernel->barriers <= KF_MAX_BARRIERS;
+}
+
+/* Both ways apply the same rule. Given copies that plainly have nothing rare in them, the compiler
+ * drops half of its instructions. */
 KF_FLATTEN int32_t kf_blocks_per_sm(const kf_gpu *gpu, const kf_kernel *kernel,
                                     const kf_launch *launch)
 {
-    kf_copies copies;
-    if (!kf_view_all(&gpu, &kernel, &launch, &copies))
+    if (!gpu || gpu->size != sizeof *gpu || !kernel || kernel->size != sizeof *kernel || !launch ||
+        launch->size != sizeof *launch || !is_usual(kernel, launch))
+        return unusual_blocks_per_sm(gpu, kernel, launch);
+    const kf_kernel usual_kernel = {.regs = kernel->regs,
+                                    .static_smem = kernel->static_smem,
+                                    .barriers = kernel->barriers,
+                                    .max_threads = kernel->max_threads};
+    const kf_launch usual_launch = {.block = launch->block,
+                                    .carveout = KF_DEFAULT,
+                                    .dynamic_smem = launch->dynamic_smem,
+                                    .opt_in = launch->opt_in};
+    if (KF_RARE(!kf_gpu_is_usable(gpu) || !kf_kernel_is_usable(&usual_kernel) ||
+                !kf_launch_is_usable(&usual_launch)))
         return KF_UNKNOWN;
-    return kf_safe_blocks(gpu, kernel, launch);
+    return kf_safe_blocks(gpu, &usual_kernel, &usual_launch);
 }
 
 static void limit_by_threads(const kf_gpu *gpu, const kf_kernel *kernel, kf_dim3 block,

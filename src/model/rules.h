@@ -26,10 +26,21 @@ enum {
 #define KF_DEFAULT_MIN_BLOCK                                                                       \
     128 /* ours, not the hardware's: smaller blocks are slow to schedule                           \
          */
+#if defined(__GNUC__)
+#define KF_RARE(condition) __builtin_expect(!!(condition), 0)
+#else
+#define KF_RARE(condition) (condition)
+#endif
+
 #define KF_UNLIMITED INT32_MAX
-#define KF_MAX_SMEM_ARGUMENT (INT64_C(1) << 48) /* keeps sums and products in range */
+#define KF_MAX_SMEM_ARGUMENT ((INT64_C(1) << 48) - 1) /* keeps sums and products in range */
 
 static inline int64_t kf_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int32_t kf_fewer(int32_t a, int32_t b)
 {
     return a < b ? a : b;
 }
@@ -42,6 +53,25 @@ static inline int64_t kf_max(int64_t a, int64_t b)
 static inline uint64_t kf_divide_up(uint64_t a, uint64_t b)
 {
     return a / b + (a % b != 0);
+}
+
+/* a / b for a below 2^27 and b from 1 to 32, in a third of the time. */
+static inline int32_t kf_divide_small(int32_t a, int32_t b)
+{
+#define KF_INVERSE(b) ((UINT64_C(1) << 32) / (b) + 1)
+#define KF_INVERSES(b) KF_INVERSE(b), KF_INVERSE((b) + 1), KF_INVERSE((b) + 2), KF_INVERSE((b) + 3)
+    static const uint64_t inverses[] = {0,
+                                        KF_INVERSES(1),
+                                        KF_INVERSES(5),
+                                        KF_INVERSES(9),
+                                        KF_INVERSES(13),
+                                        KF_INVERSES(17),
+                                        KF_INVERSES(21),
+                                        KF_INVERSES(25),
+                                        KF_INVERSES(29)};
+#undef KF_INVERSES
+#undef KF_INVERSE
+    return (int32_t)((uint32_t)a * inverses[(uint32_t)b] >> 32);
 }
 
 /* x * y * z, or INT64_MAX if that is more. */
@@ -65,15 +95,16 @@ static inline bool kf_same_dim3(kf_dim3 a, kf_dim3 b)
 
 static inline int32_t kf_warps(int32_t threads)
 {
-    return (int32_t)kf_max(1, ((uint32_t)threads + KF_WARP - 1) / KF_WARP);
+    return (int32_t)(((uint32_t)threads + KF_WARP - 1) / KF_WARP);
 }
 
 /* ---- The block ---- */
 
 static inline bool kf_block_shape_is_valid(kf_dim3 block)
 {
-    return block.x - 1 < KF_MAX_THREADS && block.y - 1 < KF_MAX_THREADS &&
-           block.z - 1 < KF_MAX_BLOCK_Z && block.x * block.y * block.z <= KF_MAX_THREADS;
+    /* The limit is a power of two, so one test serves both x and y. */
+    return ((block.x - 1) | (block.y - 1)) < KF_MAX_THREADS && block.z - 1 < KF_MAX_BLOCK_Z &&
+           block.x * block.y * block.z <= KF_MAX_THREADS;
 }
 
 /* A kernel that requires a block also takes 1 x 1 x 1 to mean it. */
@@ -101,18 +132,30 @@ static inline bool kf_must_be_resident(const kf_launch *launch)
 
 /* ---- Registers ---- */
 
+static inline int32_t kf_reg_units_per_warp(int32_t regs)
+{
+    return (int32_t)(((uint32_t)regs - 1) / (KF_REG_UNIT / KF_WARP) + 1);
+}
+
 static inline int32_t kf_regs_per_warp(int32_t regs)
 {
-    return (regs * KF_WARP + KF_REG_UNIT - 1) & -KF_REG_UNIT;
+    return regs ? kf_reg_units_per_warp(regs) * KF_REG_UNIT : 0;
+}
+
+/* The warps that `available` registers hold, in multiples of `multiple`. */
+static inline int32_t kf_warps_in(int32_t available, int32_t regs, int32_t multiple)
+{
+    if (regs == 0 || regs > KF_MAX_REGS)
+        return regs ? 0 : KF_UNLIMITED;
+    int32_t units = (int32_t)((uint32_t)available / KF_REG_UNIT);
+    return kf_divide_small(units, kf_reg_units_per_warp(regs)) & -multiple;
 }
 
 /* The warps of one block that pass the launch check. It rounds the block up to four warps, also on
  * 6.0, whose two files would hold more, so that all of Pascal runs the same code. */
 static inline int32_t kf_reg_warps_per_block(const kf_gpu *gpu, int32_t regs)
 {
-    if (regs == 0 || regs > KF_MAX_REGS)
-        return regs ? 0 : KF_UNLIMITED;
-    return (int32_t)((uint32_t)gpu->regs_per_block / (uint32_t)kf_regs_per_warp(regs)) & -4;
+    return kf_warps_in(gpu->regs_per_block, regs, 4);
 }
 
 /* What that check takes a block to need. */
@@ -124,15 +167,12 @@ static inline int32_t kf_regs_at_launch(int32_t regs, int32_t threads)
 /* A warp's registers lie in one file, so what is left at the end of each is lost. */
 static inline int32_t kf_reg_warps_per_sm(const kf_gpu *gpu, int32_t regs)
 {
-    if (regs == 0 || regs > KF_MAX_REGS)
-        return regs ? 0 : KF_UNLIMITED;
-    return (int32_t)((uint32_t)gpu->regs_per_sm / (uint32_t)kf_regs_per_warp(regs)) &
-           -gpu->reg_files;
+    return kf_warps_in(gpu->regs_per_sm, regs, gpu->reg_files);
 }
 
 static inline int32_t kf_threads_by_regs(const kf_gpu *gpu, int32_t regs)
 {
-    return (int32_t)kf_min(kf_reg_warps_per_block(gpu, regs), KF_MAX_THREADS / KF_WARP) * KF_WARP;
+    return kf_fewer(kf_reg_warps_per_block(gpu, regs), KF_MAX_THREADS / KF_WARP) * KF_WARP;
 }
 
 /* Whether max_threads is a limit of its own, and not just what the registers allow. */
@@ -146,7 +186,7 @@ static inline bool kf_has_launch_bounds(const kf_gpu *gpu, const kf_kernel *kern
 static inline int32_t kf_max_threads(const kf_gpu *gpu, const kf_kernel *kernel)
 {
     int32_t threads = kf_threads_by_regs(gpu, kernel->regs);
-    return kernel->max_threads ? (int32_t)kf_min(threads, kernel->max_threads) : threads;
+    return kernel->max_threads ? kf_fewer(threads, kernel->max_threads) : threads;
 }
 
 /* Partitioned caching keeps a block in one half of the SM, unless it needs more registers. */
@@ -164,7 +204,7 @@ static inline int32_t kf_sm_parts(const kf_gpu *gpu, const kf_kernel *kernel, in
 
 static inline int32_t kf_blocks_by_warps(int32_t slots, int32_t warps, int32_t parts)
 {
-    return parts == 1 ? (int32_t)((uint32_t)slots / (uint32_t)warps) : slots / 2 / warps * 2;
+    return kf_divide_small(slots >> (parts - 1), warps) * parts;
 }
 
 /* ---- Named barriers ---- */
@@ -265,19 +305,19 @@ static inline int32_t kf_block_cap(const kf_gpu *gpu, bool clustered)
 static inline int32_t kf_blocks_of_any_size(const kf_gpu *gpu, const kf_kernel *kernel,
                                             const kf_launch *launch)
 {
-    if (launch->dynamic_smem > kf_dynamic_limit(gpu, kernel, launch->opt_in))
+    if (KF_RARE(launch->dynamic_smem > kf_dynamic_limit(gpu, kernel, launch->opt_in)))
         return 0;
-    int64_t blocks = kf_block_cap(gpu, kf_is_clustered(kernel, launch));
+    int32_t blocks = kf_block_cap(gpu, kf_is_clustered(kernel, launch));
     int32_t barriers = kf_barriers(gpu, kernel, kf_must_be_resident(launch));
-    if (barriers * blocks > gpu->barriers_per_sm)
+    if (KF_RARE(barriers * blocks > gpu->barriers_per_sm))
         blocks = kf_blocks_by_barriers(gpu, barriers);
     int64_t used = kernel->static_smem + launch->dynamic_smem;
-    return (int32_t)kf_min(blocks, kf_driver_blocks_by_smem(gpu, launch->carveout, used));
+    return kf_fewer(blocks, kf_driver_blocks_by_smem(gpu, launch->carveout, used));
 }
 
 static inline int32_t kf_warp_slots(const kf_gpu *gpu, const kf_kernel *kernel)
 {
-    return (int32_t)kf_min(gpu->max_warps_per_sm, kf_reg_warps_per_sm(gpu, kernel->regs));
+    return kf_fewer(gpu->max_warps_per_sm, kf_reg_warps_per_sm(gpu, kernel->regs));
 }
 
 static inline bool kf_block_fits_kernel(const kf_gpu *gpu, const kf_kernel *kernel, kf_dim3 block)
@@ -286,7 +326,9 @@ static inline bool kf_block_fits_kernel(const kf_gpu *gpu, const kf_kernel *kern
         return false;
     if (kf_is_set(kernel->required_block) && !kf_same_dim3(kernel->required_block, block))
         return false;
-    return (int32_t)(block.x * block.y * block.z) <= kf_max_threads(gpu, kernel);
+    uint32_t threads = block.x * block.y * block.z;
+    return threads - 1 <= (uint32_t)kernel->max_threads - 1 && /* 0 wraps round to no limit */
+           kf_warps((int32_t)threads) <= kf_reg_warps_per_block(gpu, kernel->regs);
 }
 
 /* The lower of the driver's count and the hardware's; 0 if the block can't launch. */
@@ -294,12 +336,12 @@ static inline int32_t kf_safe_blocks(const kf_gpu *gpu, const kf_kernel *kernel,
                                      const kf_launch *launch)
 {
     kf_dim3 block = kf_block_of(kernel, launch);
-    if (!kf_block_fits_kernel(gpu, kernel, block))
+    if (KF_RARE(!kf_block_fits_kernel(gpu, kernel, block)))
         return 0;
     int32_t warps = kf_warps((int32_t)(block.x * block.y * block.z));
     int32_t parts = kf_sm_parts(gpu, kernel, warps);
-    return (int32_t)kf_min(kf_blocks_by_warps(kf_warp_slots(gpu, kernel), warps, parts),
-                           kf_blocks_of_any_size(gpu, kernel, launch));
+    return kf_fewer(kf_blocks_by_warps(kf_warp_slots(gpu, kernel), warps, parts),
+                    kf_blocks_of_any_size(gpu, kernel, launch));
 }
 
 /* ---- Items ---- */

@@ -21,8 +21,6 @@
 #include <string>
 #include <string_view>
 
-struct CUkern_st;
-
 namespace kf {
 
 // The C structs, already initialised.
@@ -104,7 +102,8 @@ public:
     }
 
     explicit function(CUkern_st *loaded, const kf_lookup &options = lookup())
-        : function(reinterpret_cast<CUfunc_st *>(loaded), options)
+        : function(detail::open_function(
+              [&](auto... rest) { return kf_function_open_kernel(loaded, &options, rest...); }))
     {
     }
 

@@ -27,6 +27,7 @@ extern "C" {
 
 struct CUctx_st;    /* what a CUcontext points to */
 struct CUfunc_st;   /* a CUfunction or cudaFunction_t */
+struct CUkern_st;   /* a CUkernel or cudaKernel_t */
 struct CUstream_st; /* a CUstream or cudaStream_t */
 
 /* ---- GPUs ------------------------------------------------------------------------------------ */
@@ -73,6 +74,11 @@ typedef struct kf_lookup {
 KF_API kf_status kf_function_open(void *handle, const kf_lookup *lookup, kf_function **out,
                                   kf_error *error);
 
+/* The same for what you know to be a CUkernel, without the failed driver call that tells it from a
+ * CUfunction. Attributes that kernfit raises are then the CUkernel's, as the runtime's are. */
+KF_API kf_status kf_function_open_kernel(struct CUkern_st *kernel, const kf_lookup *lookup,
+                                         kf_function **out, kf_error *error);
+
 /* Loads the kernel lookup->name from lookup->image, such as NVRTC's output, and looks it up. A
  * thread with no context gets device 0's primary context. Closing the handle unloads the code. */
 KF_API kf_status kf_function_load(const kf_lookup *lookup, kf_function **out, kf_error *error);
@@ -114,9 +120,8 @@ KF_API kf_status kf_function_explain(const kf_function *function, const kf_launc
  * It raises the function's opt-in where the launch needs that, and never lowers it. The carve-out
  * applies to this launch alone.
  *
- * A refusal is KF_ERR_DRIVER, with the driver's code and the cause in words. A grid that the driver
- * would accept but that would hang, as its blocks wait for each other and don't all fit, is not
- * launched: KF_ERR_LIMIT. */
+ * A refusal is KF_ERR_DRIVER, with CUDA's code and the cause in words. A grid whose blocks wait for
+ * each other and don't all fit is never launched: where CUDA has no code for that, KF_ERR_LIMIT. */
 KF_API kf_status kf_function_launch(const kf_function *function, const kf_launch *launch,
                                     struct CUstream_st *stream, void **args, kf_error *error);
 

@@ -27,6 +27,11 @@ static inline kf_status kf_function_open_global(const void *global, const kf_loo
         if (lookup)
             ours = *lookup;
         ours.symbol = global;
+#if CUDART_VERSION >= 12010
+        cudaKernel_t kernel = NULL;
+        if (cudaGetKernel(&kernel, global) == cudaSuccess)
+            return kf_function_open_kernel(kernel, &ours, out, error);
+#endif
         return kf_function_open(handle, &ours, out, error);
     }
     if (out)
@@ -51,7 +56,13 @@ static inline cudaError_t kf_twin_of_global(const void *func, kf_twin_function *
     cudaError_t result = cudaGetFuncBySymbol(&handle, func);
     out->handle = handle;
     out->symbol = func;
-    return result;
+    if (result != cudaErrorInvalidDeviceFunction)
+        return result;
+    /* CUDA's calls also take a cudaKernel_t in place of the function. */
+    cudaGetLastError();
+    out->handle = (void *)func;
+    out->symbol = NULL;
+    return cudaSuccess;
 }
 
 static inline cudaError_t kf_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +21,7 @@ static const struct {
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static kf_cuda_api api;
 static kf_error failure;
+static atomic_bool initialised;
 
 /* The library is never closed: the driver has threads and exit handlers of its own. */
 static void open_driver(void)
@@ -54,11 +56,13 @@ kf_status kf_cuda_symbols(const kf_cuda_api **out, kf_error *error)
 kf_status kf_cuda_load(const kf_cuda_api **out, kf_error *error)
 {
     kf_status status = kf_cuda_symbols(out, error);
-    if (status)
+    if (status || initialised)
         return status;
     kf_cu_result result = api.Init(0);
-    if (result == 0)
+    if (result == 0) {
+        initialised = true;
         return KF_OK;
+    }
     if (result == KF_CU_ERROR_STUB_LIBRARY)
         kf_error_set(error, KF_ERR_NO_DRIVER,
                      "no NVIDIA driver: libcuda.so.1 is the toolkit's stub");

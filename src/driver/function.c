@@ -1,6 +1,7 @@
 /* Questions about a kf_function. */
 #include "driver/function.h"
 
+#include "driver/attributes.h"
 #include "driver/context.h"
 #include "model/rules.h"
 
@@ -56,12 +57,12 @@ kf_status kf_function_plan(const kf_function *function, const kf_wishes *wishes,
     if (!function)
         return KF_ERR_ARGUMENT;
     kf_wishes ours;
-    if (function->carveout != KF_DEFAULT &&
+    if (function->defaults.carveout != KF_DEFAULT &&
         kf_sized_read(&ours, sizeof ours, wishes, KF_WISHES_FLOOR) &&
         (ours.carveout == KF_DEFAULT ||
          (ours.carveout == KF_CARVEOUT_FIT && !ours.max_blocks_per_sm))) {
         ours.size = sizeof ours;
-        ours.carveout = function->carveout;
+        ours.carveout = function->defaults.carveout;
         wishes = &ours;
     }
     return kf_plan(&function->gpu, &function->kernel, wishes, out, verdict);
@@ -69,23 +70,20 @@ kf_status kf_function_plan(const kf_function *function, const kf_wishes *wishes,
 
 static kf_status read_defaults(const kf_function *function, kf_launch *launch)
 {
-    const kf_cuda_api *cuda = function->cuda;
-    int opt_in = 0, carveout = KF_DEFAULT, non_portable = 0;
-    if (cuda->FuncGetAttribute(&opt_in, KF_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                               function->handle) ||
-        cuda->FuncGetAttribute(&carveout, KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                               function->handle) ||
+    int opt_in = 0, non_portable = 0;
+    int32_t carveout = launch->carveout;
+    if (kf_attribute_get(function, KF_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, &opt_in,
+                         NULL) ||
+        (carveout == KF_DEFAULT && kf_attribute_carveout(function, &carveout, NULL)) ||
         (function->gpu.max_cluster_size &&
-         cuda->FuncGetAttribute(&non_portable,
-                                KF_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-                                function->handle)))
+         kf_attribute_get(function, KF_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                          &non_portable, NULL)))
         return KF_ERR_DRIVER;
     /* What a function starts with is no opt-in, and findings word the two differently. */
     if (launch->opt_in == KF_DEFAULT &&
         opt_in != kf_dynamic_limit(&function->gpu, &function->kernel, KF_DEFAULT))
         launch->opt_in = opt_in;
-    if (launch->carveout == KF_DEFAULT)
-        launch->carveout = carveout;
+    launch->carveout = carveout;
     if (non_portable)
         launch->flags |= KF_LAUNCH_NON_PORTABLE_CLUSTER;
     return KF_OK;
@@ -99,9 +97,9 @@ kf_status kf_function_defaults(const kf_function *function, kf_launch *launch)
     kf_status status = kf_context_enter(function->cuda, function->context, &pushed, NULL);
     if (status)
         return status;
-    pthread_mutex_lock(kf_function_lock(function->handle));
+    kf_attributes_lock(function);
     status = read_defaults(function, launch);
-    pthread_mutex_unlock(kf_function_lock(function->handle));
+    kf_attributes_unlock(function);
     kf_context_leave(function->cuda, pushed);
     return status;
 }

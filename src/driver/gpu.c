@@ -10,11 +10,10 @@
 
 #include <pthread.h>
 
-/* Which SMs of a device. Every context that has them all shares one share. */
+/* Whose SMs. */
 typedef struct share {
     kf_cu_device device;
-    int32_t sms;
-    unsigned long long context_id; /* 0 for the whole device; ids are never reused */
+    unsigned long long context_id; /* never reused; 0 for the whole device */
 } share;
 
 static struct {
@@ -32,8 +31,7 @@ static bool recall(const share *key, kf_gpu *out)
     pthread_mutex_lock(&known.lock);
     for (size_t i = 0; !found && i < known.stored && i < KF_COUNT(known.slots); i++) {
         const share *slot = &known.slots[i].key;
-        found = slot->device == key->device && slot->sms == key->sms &&
-                slot->context_id == key->context_id;
+        found = slot->device == key->device && slot->context_id == key->context_id;
         if (found)
             *out = known.slots[i].gpu;
     }
@@ -50,14 +48,6 @@ static void remember(const share *key, const kf_gpu *gpu)
     pthread_mutex_unlock(&known.lock);
 }
 
-static kf_status whole_device(const kf_cuda_api *cuda, kf_cu_device device, share *out,
-                              kf_error *error)
-{
-    *out = (share){.device = device};
-    return KF_CUDA(cuda, error, DeviceGetAttribute, &out->sms,
-                   KF_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
-}
-
 int32_t kf_context_sms(const kf_cuda_api *cuda, kf_cu_context context, int32_t device_sms)
 {
     kf_cu_resource resource = {0};
@@ -67,49 +57,49 @@ int32_t kf_context_sms(const kf_cuda_api *cuda, kf_cu_context context, int32_t d
                                                                    : device_sms;
 }
 
-static kf_status current_share(const kf_cuda_api *cuda, share *out, kf_error *error)
+/* Every context that has all of a device's SMs gets the same answer. */
+static kf_status describe(const kf_cuda_api *cuda, kf_cu_context context, kf_cu_device device,
+                          kf_gpu *out, kf_error *error)
 {
-    kf_cu_context context = NULL;
-    kf_cu_device device = 0;
-    kf_status status = KF_CUDA(cuda, error, CtxGetCurrent, &context);
-    if (!status)
-        status = KF_CUDA(cuda, error, CtxGetDevice, &device);
-    if (!status)
-        status = whole_device(cuda, device, out, error);
+    kf_status status = kf_gpu_of_device(cuda, device, out, error);
     if (status)
         return status;
+    const share whole = {device, 0};
     int32_t sms = kf_context_sms(cuda, context, out->sms);
-    if (sms == out->sms)
+    bool has_all = sms == out->sms;
+    if (has_all && recall(&whole, out))
         return KF_OK;
-    out->sms = sms;
-    return KF_CUDA(cuda, error, CtxGetId, context, &out->context_id);
+    kf_gpu_set_sms(out, sms);
+    if (out->max_cluster_size)
+        kf_survey(cuda, out);
+    if (has_all)
+        remember(&whole, out);
+    return KF_OK;
 }
 
 kf_status kf_gpu_of_context(const kf_cuda_api *cuda, kf_gpu *out, kf_error *error)
 {
-    share key;
-    kf_status status = current_share(cuda, &key, error);
+    kf_cu_context context = NULL;
+    share key = {0};
+    kf_status status = KF_CUDA(cuda, error, CtxGetCurrent, &context);
+    if (!status)
+        status = KF_CUDA(cuda, error, CtxGetDevice, &key.device);
+    if (!status && cuda->CtxGetId) /* a driver without it has no green contexts */
+        status = KF_CUDA(cuda, error, CtxGetId, context, &key.context_id);
     if (status || recall(&key, out))
         return status;
-    status = kf_gpu_of_device(cuda, key.device, out, error);
-    if (status)
-        return status;
-    kf_gpu_set_sms(out, key.sms);
-    if (out->max_cluster_size)
-        kf_survey(cuda, out);
-    remember(&key, out);
-    return KF_OK;
+    status = describe(cuda, context, key.device, out, error);
+    if (!status && key.context_id)
+        remember(&key, out);
+    return status;
 }
 
 /* A device that can't give us a context, being full or another process's, still has its limits. */
 static kf_status gpu_of_ordinal(const kf_cuda_api *cuda, int ordinal, kf_gpu *out, kf_error *error)
 {
     kf_cu_device device = 0;
-    share key;
     kf_status status = KF_CUDA(cuda, error, DeviceGet, &device, ordinal);
-    if (!status)
-        status = whole_device(cuda, device, &key, error);
-    if (status || recall(&key, out))
+    if (status || recall(&(share){device, 0}, out))
         return status;
     status = kf_gpu_of_device(cuda, device, out, error);
     kf_cu_context primary;

@@ -1,6 +1,6 @@
 /* Launching a kf_launch. */
+#include "driver/attributes.h"
 #include "driver/context.h"
-#include "driver/function.h"
 #include "driver/gpu.h"
 #include "model/error.h"
 #include "model/rules.h"
@@ -8,28 +8,18 @@
 #include <inttypes.h>
 #include <limits.h>
 
-pthread_mutex_t *kf_function_lock(kf_cu_function handle)
-{
-    static pthread_mutex_t locks[] = {
-        PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
-        PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
-        PTHREAD_MUTEX_INITIALIZER,
-    };
-    return &locks[(uintptr_t)handle % KF_COUNT(locks)];
-}
+#define FIRST_WITH_LAUNCH_CARVEOUT 12050 /* the driver's version */
 
 /* The driver is asked each time, since the program too may set the attribute. */
 static kf_status raise_attribute(const kf_function *function, int attribute, int64_t least,
                                  kf_error *error)
 {
-    const kf_cuda_api *cuda = function->cuda;
     int now = 0;
-    pthread_mutex_lock(kf_function_lock(function->handle));
-    kf_status status = KF_CUDA(cuda, error, FuncGetAttribute, &now, attribute, function->handle);
+    kf_attributes_lock(function);
+    kf_status status = kf_attribute_get(function, attribute, &now, error);
     if (!status && now < least)
-        status = KF_CUDA(cuda, error, FuncSetAttribute, function->handle, attribute,
-                         (int)kf_min(least, INT_MAX));
-    pthread_mutex_unlock(kf_function_lock(function->handle));
+        status = kf_attribute_set(function, attribute, (int)kf_min(least, INT_MAX), error);
+    kf_attributes_unlock(function);
     return status;
 }
 
@@ -87,35 +77,30 @@ static kf_status submit(const kf_function *function, const kf_launch *launch, in
     return KF_CUDA(cuda, error, LaunchKernelEx, &config, function->handle, args, NULL);
 }
 
-/* A launch takes the function's carve-out as it is when submitted, so it can go back at once. */
+/* An older driver knows only the function's carve-out. A newer one takes the launch's, but still
+ * limits a cooperative grid by the function's. So this lends the function the launch's where that
+ * matters, and a launch with none takes the lock too, or it could catch another's. */
 static kf_status submit_locked(const kf_function *function, const kf_launch *launch,
-                               kf_cu_stream stream, void **args, kf_error *error)
+                               bool per_launch, kf_cu_stream stream, void **args, kf_error *error)
 {
-    const kf_cuda_api *cuda = function->cuda;
     const int attribute = KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
-    bool per_launch = kf_carveout_per_launch(cuda);
-    int wanted = launch->carveout, before = wanted;
+    int32_t wanted = launch->carveout, in_effect = wanted, before = KF_DEFAULT;
     kf_status status = KF_OK;
-    pthread_mutex_lock(kf_function_lock(function->handle));
+    kf_attributes_lock(function);
     if (wanted != KF_DEFAULT)
-        status = KF_CUDA(cuda, error, FuncGetAttribute, &before, attribute, function->handle);
-    bool borrowed = per_launch ? before != KF_DEFAULT && before < wanted : before != wanted;
-    if (borrowed)
-        status = KF_CUDA(cuda, error, FuncSetAttribute, function->handle, attribute, wanted);
-    if (!status)
+        status = kf_attribute_carveout(function, &in_effect, error);
+    bool lend = per_launch ? in_effect != KF_DEFAULT && in_effect < wanted : in_effect != wanted;
+    if (!status && lend)
+        status = kf_attribute_get(function, attribute, &before, error);
+    if (!status && lend)
+        status = kf_attribute_set(function, attribute, wanted, error);
+    if (!status) {
         status = submit(function, launch, per_launch ? wanted : KF_DEFAULT, stream, args, error);
-    if (borrowed)
-        cuda->FuncSetAttribute(function->handle, attribute, before);
-    pthread_mutex_unlock(kf_function_lock(function->handle));
+        if (lend)
+            kf_attribute_set(function, attribute, before, NULL);
+    }
+    kf_attributes_unlock(function);
     return status;
-}
-
-/* An older driver knows only the function's carve-out, and then every launch takes the lock, or it
- * could catch another's. A newer one still limits a cooperative grid by the function's. */
-static bool needs_function_carveout(const kf_function *function, const kf_launch *launch)
-{
-    return !kf_carveout_per_launch(function->cuda) ||
-           ((launch->flags & KF_LAUNCH_COOPERATIVE) && launch->carveout != KF_DEFAULT);
 }
 
 /* The model's verdict on a launch as we would make it. */
@@ -222,11 +207,13 @@ kf_status kf_function_prepare(const kf_function *function, const kf_launch *laun
 static kf_status prepare_and_submit(const kf_function *function, const kf_launch *launch,
                                     kf_cu_stream stream, void **args, kf_error *error)
 {
+    bool per_launch = function->cuda->version >= FIRST_WITH_LAUNCH_CARVEOUT;
+    bool limited = (launch->flags & KF_LAUNCH_COOPERATIVE) && launch->carveout != KF_DEFAULT;
     kf_status status = prepare(function, launch, error);
     if (!status)
-        status = needs_function_carveout(function, launch)
-                     ? submit_locked(function, launch, stream, args, error)
-                     : submit(function, launch, launch->carveout, stream, args, error);
+        status = per_launch && !limited
+                     ? submit(function, launch, launch->carveout, stream, args, error)
+                     : submit_locked(function, launch, per_launch, stream, args, error);
     if (status)
         add_cause(function, launch, error);
     return status;

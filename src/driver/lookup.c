@@ -1,12 +1,11 @@
 /* Opening and closing a kf_function. */
-#include "driver/code.h"
 #include "driver/context.h"
 #include "driver/function.h"
-#include "driver/gpu.h"
 #include "model/error.h"
 #include "model/rules.h"
 
-#include <dlfcn.h>
+#include <kernfit/binary.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,140 +31,24 @@ static kf_status find_context(kf_function *function, const kf_lookup *lookup, kf
     return KF_CUDA(function->cuda, error, CtxGetCurrent, &function->context);
 }
 
-/* A CUkernel stands for one function in each context. */
-static kf_cu_function as_function(const kf_cuda_api *cuda, void *handle)
+/* A CUkernel stands for one function in each context. Telling it from a CUfunction takes a call
+ * that fails, which is slow and which Compute Sanitizer reports, so callers who know say so. */
+static kf_status resolve(kf_function *function, void *handle, bool is_kernel, kf_error *error)
 {
-    kf_cu_function function;
-    return cuda->KernelGetFunction && cuda->KernelGetFunction(&function, handle) == 0 ? function
-                                                                                      : handle;
-}
-
-static const char *find_name(const kf_function *function, const kf_lookup *lookup)
-{
-    const char *name = NULL;
-    if (KF_CUDA(function->cuda, NULL, FuncGetName, &name, function->handle) == KF_OK)
-        return name;
-    /* A __global__ function's host stub has the kernel's name, if the linker exported it. */
-    Dl_info info;
-    if (!lookup->name && lookup->symbol && dladdr(lookup->symbol, &info) &&
-        info.dli_saddr == lookup->symbol)
-        return info.dli_sname;
-    return lookup->name;
-}
-
-static kf_status read_attributes(kf_function *function, kf_error *error)
-{
-    kf_kernel *kernel = &function->kernel;
-    int caches = 0, needs_cluster = 0, cluster[3] = {0};
-    const struct {
-        int *value;
-        int attribute;
-    } wanted[] = {
-        {&kernel->regs, KF_CU_FUNC_ATTRIBUTE_NUM_REGS},
-        {&kernel->static_smem, KF_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES},
-        {&kernel->stack, KF_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES},
-        {&kernel->max_threads, KF_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
-        {&caches, KF_CU_FUNC_ATTRIBUTE_CACHE_MODE_CA},
-        {&function->carveout, KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT},
-        {&needs_cluster, KF_CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET},
-        {&cluster[0], KF_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH},
-        {&cluster[1], KF_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT},
-        {&cluster[2], KF_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH},
-    };
-    kf_status status = KF_OK;
-    pthread_mutex_lock(kf_function_lock(function->handle));
-    for (size_t i = 0; !status && i < KF_COUNT(wanted); i++)
-        if (wanted[i].attribute < KF_CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET ||
-            function->gpu.max_cluster_size)
-            status = KF_CUDA(function->cuda, error, FuncGetAttribute, wanted[i].value,
-                             wanted[i].attribute, function->handle);
-    pthread_mutex_unlock(kf_function_lock(function->handle));
-
-    kernel->flags |= (caches ? KF_KERNEL_PARTITIONED_CACHING : 0) |
-                     (needs_cluster ? KF_KERNEL_NEEDS_CLUSTER : 0);
-    if (cluster[0] > 0 && cluster[1] > 0 && cluster[2] > 0)
-        kernel->cluster = (kf_dim3){cluster[0], cluster[1], cluster[2]};
-    return status;
-}
-
-static void take_code(kf_function *function, const kf_code *code)
-{
-    const uint32_t only_in_code = KF_KERNEL_LAUNCH_BOUNDS | KF_KERNEL_GRID_IN_CLUSTERS |
-                                  KF_KERNEL_NO_DYNAMIC_SMEM | KF_KERNEL_RECURSIVE;
-    kf_kernel *kernel = &function->kernel;
-    kernel->flags |= code->kernel.flags & only_in_code;
-    kernel->barriers = code->kernel.barriers;
-    kernel->max_cluster = code->kernel.max_cluster;
-    kernel->required_block = code->kernel.required_block;
-    if (code->kernel.flags & KF_KERNEL_LAUNCH_BOUNDS)
-        kernel->max_threads = code->kernel.max_threads;
-    function->code_hash = code->hash;
-}
-
-/* Where the driver counts barriers, its count of the smallest blocks gives them away as soon as
- * they matter. Otherwise they stay unknown. */
-static void infer_barriers(kf_function *function)
-{
-    int blocks = 0;
-    if (function->cuda->OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function->handle, 1, 0))
-        return;
-    kf_kernel kernel = KF_KERNEL_INIT;
-    kernel.regs = function->kernel.regs;
-    kernel.static_smem = function->kernel.static_smem;
-    kf_launch launch = KF_LAUNCH_INIT;
-    launch.carveout = function->carveout;
-    for (kernel.barriers = 1; kernel.barriers <= KF_MAX_BARRIERS; kernel.barriers++) {
-        if (kf_blocks_per_sm(&function->gpu, &kernel, &launch) > blocks)
-            continue;
-        if (kernel.barriers > 1)
-            function->kernel.barriers = kernel.barriers;
-        return;
+    const kf_cuda_api *cuda = function->cuda;
+    int regs;
+    if (!is_kernel && (!cuda->KernelGetFunction ||
+                       cuda->FuncGetAttribute(&regs, KF_CU_FUNC_ATTRIBUTE_NUM_REGS, handle) !=
+                           KF_CU_ERROR_INVALID_HANDLE)) {
+        function->handle = handle;
+        return KF_OK;
     }
+    function->library_kernel = handle;
+    return KF_CUDA(cuda, error, KernelGetFunction, &function->handle, handle);
 }
 
-static kf_status read_code(kf_function *function, const kf_lookup *lookup, bool thorough,
-                           kf_error *error)
-{
-    const kf_gpu *gpu = &function->gpu;
-    kf_kernel *kernel = &function->kernel;
-    bool driver_counts = gpu->flags & KF_GPU_DRIVER_COUNTS_BARRIERS;
-    kf_code code = {0};
-    kf_status status = KF_OK;
-    if (lookup->image && !kernel->name)
-        status = KF_FAIL(error, KF_ERR_ARGUMENT,
-                         "this driver can't name a kernel: pass its name with the image");
-    else if (lookup->image)
-        status = kf_code_from_image(function->cuda, lookup->image, lookup->image_size, gpu, kernel,
-                                    &code, error);
-    else if (kernel->name && lookup->barriers == KF_UNKNOWN && (thorough || !driver_counts))
-        kf_code_from_process(lookup->symbol, gpu, kernel, &code);
-    if (code.found)
-        take_code(function, &code);
-    if (lookup->barriers != KF_UNKNOWN)
-        kernel->barriers = lookup->barriers;
-    else if (!status && !code.found && driver_counts)
-        infer_barriers(function);
-    return status;
-}
-
-/* With function->context current. */
-static kf_status describe(kf_function *function, const kf_lookup *lookup, bool thorough,
-                          kf_error *error)
-{
-    function->kernel = (kf_kernel)KF_KERNEL_INIT;
-    kf_status status = KF_CUDA(function->cuda, error, CtxGetDevice, &function->device);
-    if (!status)
-        status = kf_gpu_of_context(function->cuda, &function->gpu, error);
-    if (!status)
-        status = read_attributes(function, error);
-    if (status)
-        return status;
-    function->kernel.name = find_name(function, lookup);
-    return read_code(function, lookup, thorough, error);
-}
-
-static kf_status look_up(void *handle, const kf_lookup *options, bool thorough, kf_function *out,
-                         kf_error *error)
+static kf_status look_up(void *handle, bool is_kernel, const kf_lookup *options, bool thorough,
+                         kf_function *out, kf_error *error)
 {
     *out = (kf_function){0};
     if (!handle)
@@ -181,18 +64,18 @@ static kf_status look_up(void *handle, const kf_lookup *options, bool thorough, 
                              "a look-up on a thread with no current context", error);
     bool pushed;
     status = kf_context_enter(out->cuda, out->context, &pushed, error);
-    if (!status) {
-        out->handle = as_function(out->cuda, handle);
-        status = describe(out, &lookup, thorough, error);
-    }
+    if (!status)
+        status = resolve(out, handle, is_kernel, error);
+    if (!status)
+        status = kf_function_describe(out, &lookup, thorough, error);
     kf_context_leave(out->cuda, pushed);
     return status;
 }
 
-kf_status kf_function_glance(void *handle, const kf_lookup *lookup, kf_function *out,
+kf_status kf_function_glance(void *handle, const kf_lookup *lookup, bool thorough, kf_function *out,
                              kf_error *error)
 {
-    return look_up(handle, lookup, false, out, error);
+    return look_up(handle, false, lookup, thorough, out, error);
 }
 
 /* A function with its own copy of its name, or nothing. */
@@ -226,7 +109,17 @@ kf_status kf_function_open(void *handle, const kf_lookup *lookup, kf_function **
     kf_status status = start(&function, out, error);
     if (status)
         return status;
-    return finish(function, look_up(handle, lookup, true, function, error), out, error);
+    return finish(function, look_up(handle, false, lookup, true, function, error), out, error);
+}
+
+kf_status kf_function_open_kernel(struct CUkern_st *kernel, const kf_lookup *lookup,
+                                  kf_function **out, kf_error *error)
+{
+    kf_function *function;
+    kf_status status = start(&function, out, error);
+    if (status)
+        return status;
+    return finish(function, look_up(kernel, true, lookup, true, function, error), out, error);
 }
 
 static kf_status load_module(kf_function *function, const kf_lookup *lookup, kf_error *error)
@@ -289,7 +182,7 @@ static kf_status load(kf_function *function, const kf_lookup *lookup, kf_error *
                 : kf_cuda_check(cuda, result, "cuModuleGetFunction", error);
     }
     if (!status)
-        status = describe(function, lookup, true, error);
+        status = kf_function_describe(function, lookup, true, error);
     kf_context_leave(cuda, pushed);
     return status;
 }

@@ -5,7 +5,7 @@
 
 enum { MOST_BLOCKS = 16, MOST_SIZE = 16 };
 
-_Static_assert(MOST_BLOCKS *MOST_SIZE <= KF_MAX_CLUSTER_COUNTS, "room for every count");
+_Static_assert((MOST_BLOCKS) * (MOST_SIZE) <= KF_MAX_CLUSTER_COUNTS, "room for every count");
 
 /* The user's kernel would not do: its own limits hide the GPU's, and its attributes are not ours to
  * change. */
@@ -15,37 +15,28 @@ static const char kernels[] = ".version 7.8\n"
                               ".visible .entry kf_empty() { ret; }\n"
                               ".visible .entry kf_all_barriers() { bar.sync 15; ret; }\n";
 
-typedef struct subject {
-    const kf_cuda_api *cuda;
-    kf_cu_function function;
-} subject;
-
-/* KF_UNKNOWN if the driver refuses. */
-static int32_t count_clusters(const subject *empty, int32_t size, int64_t dynamic_smem)
+kf_cu_result kf_count_clusters(const kf_cuda_api *cuda, kf_cu_function function, int32_t size,
+                               int64_t dynamic_smem, int *count)
 {
     kf_cu_launch_attribute cluster = {.id = KF_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                                       .value.dims = {(unsigned)size, 1, 1}};
     kf_cu_launch_config config = {
-        {(unsigned)size, 1, 1}, {KF_WARP, 1, 1}, (unsigned)dynamic_smem, NULL, &cluster, 1};
-    int count = 0;
-    return empty->cuda->OccupancyMaxActiveClusters(&count, empty->function, &config) ? KF_UNKNOWN
-                                                                                     : count;
+        {(unsigned)size, 1, 1}, {1, 1, 1}, (unsigned)dynamic_smem, NULL, &cluster, 1};
+    return cuda->OccupancyMaxActiveClusters(count, function, &config);
 }
 
-static bool find_limits(const subject *empty, kf_gpu *gpu)
+static bool find_limits(const kf_cuda_api *cuda, kf_cu_function empty, kf_gpu *gpu)
 {
-    const kf_cuda_api *cuda = empty->cuda;
     kf_cu_launch_config config = {.grid = {MOST_SIZE, 1, 1}, .block = {KF_WARP, 1, 1}};
-    int largest = 0;
-    if (cuda->FuncSetAttribute(empty->function, KF_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+    int largest = 0, singles = 0;
+    if (cuda->FuncSetAttribute(empty, KF_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                gpu->smem_per_block) ||
-        cuda->FuncSetAttribute(empty->function,
-                               KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 100) ||
-        cuda->FuncSetAttribute(empty->function,
-                               KF_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1) ||
-        cuda->OccupancyMaxPotentialClusterSize(&largest, empty->function, &config))
+        cuda->FuncSetAttribute(empty, KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 100) ||
+        cuda->FuncSetAttribute(empty, KF_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1) ||
+        cuda->OccupancyMaxPotentialClusterSize(&largest, empty, &config) ||
+        kf_count_clusters(cuda, empty, 1, 0, &singles))
         return false;
-    int32_t blocks = count_clusters(empty, 1, 0) / gpu->sms;
+    int32_t blocks = singles / gpu->sms;
     if (largest < 1 || blocks < 1)
         return false;
     /* The driver gives counts for sizes past 16 that then fail to launch. */
@@ -56,13 +47,12 @@ static bool find_limits(const subject *empty, kf_gpu *gpu)
 }
 
 /* Shared memory holds the kernel to each count of blocks per SM in turn. */
-static bool find_groups(const subject *empty, kf_gpu *gpu)
+static bool find_groups(const kf_cuda_api *cuda, kf_cu_function empty, kf_gpu *gpu)
 {
     kf_cluster_count counts[KF_MAX_CLUSTER_COUNTS];
     size_t count = 0;
     kf_kernel kernel = KF_KERNEL_INIT;
     kf_launch launch = KF_LAUNCH_INIT;
-    launch.block.x = KF_WARP;
     launch.opt_in = KF_MAX;
     for (int32_t blocks = 1; blocks <= gpu->cluster_blocks_per_sm && blocks <= MOST_BLOCKS;
          blocks++) {
@@ -70,8 +60,8 @@ static bool find_groups(const subject *empty, kf_gpu *gpu)
         if (smem < 0)
             return false;
         for (int32_t size = 1; size <= gpu->max_cluster_size; size++) {
-            counts[count] = (kf_cluster_count){size, blocks, count_clusters(empty, size, smem)};
-            if (counts[count++].clusters == KF_UNKNOWN)
+            counts[count] = (kf_cluster_count){size, blocks, 0};
+            if (kf_count_clusters(cuda, empty, size, smem, &counts[count++].clusters))
                 return false;
         }
     }
@@ -97,11 +87,11 @@ bool kf_survey(const kf_cuda_api *cuda, kf_gpu *gpu)
     kf_cu_module module;
     bool done = false;
     if (cuda->ModuleLoadData(&module, kernels) == 0) {
-        subject empty = {cuda, NULL};
+        kf_cu_function empty;
         if (gpu->flags & KF_GPU_FROM_DRIVER)
             find_barrier_pool(cuda, module, gpu);
-        done = cuda->ModuleGetFunction(&empty.function, module, "kf_empty") == 0 &&
-               find_limits(&empty, gpu) && find_groups(&empty, gpu);
+        done = cuda->ModuleGetFunction(&empty, module, "kf_empty") == 0 &&
+               find_limits(cuda, empty, gpu) && find_groups(cuda, empty, gpu);
         cuda->ModuleUnload(module);
     }
     cuda->ThreadExchangeStreamCaptureMode(&capture_mode);

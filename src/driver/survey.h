@@ -13,4 +13,8 @@
  * table, the barrier pool. What the driver won't tell stays as it was, and the result is false. */
 bool kf_survey(const kf_cuda_api *cuda, kf_gpu *gpu);
 
+/* The driver's count of clusters of `size` blocks, each of one thread. */
+kf_cu_result kf_count_clusters(const kf_cuda_api *cuda, kf_cu_function function, int32_t size,
+                               int64_t dynamic_smem, int *count);
+
 #endif

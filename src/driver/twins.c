@@ -24,7 +24,7 @@ static int cuda_code(kf_status status, const kf_error *error)
     }
 }
 
-static int look(kf_twin_function function, kf_cu_stream stream, subject *out)
+static int look(kf_twin_function function, kf_cu_stream stream, bool thorough, subject *out)
 {
     if (!function.handle)
         return KF_CU_ERROR_INVALID_HANDLE;
@@ -32,11 +32,12 @@ static int look(kf_twin_function function, kf_cu_stream stream, subject *out)
     lookup.symbol = function.symbol;
     lookup.stream = stream;
     kf_error error;
-    kf_status status = kf_function_glance(function.handle, &lookup, &out->function, &error);
+    kf_status status =
+        kf_function_glance(function.handle, &lookup, thorough, &out->function, &error);
     if (status)
         return cuda_code(status, &error);
-    out->launch = (kf_launch)KF_LAUNCH_INIT;
-    return kf_function_defaults(&out->function, &out->launch) ? KF_CU_ERROR_INVALID_HANDLE : 0;
+    out->launch = out->function.defaults;
+    return 0;
 }
 
 static void set_smem(kf_launch *launch, size_t bytes)
@@ -76,7 +77,7 @@ int kf_twin_blocks(int *blocks, kf_twin_function function, int threads, size_t d
     if (!blocks || threads < 1 || flags > KF_CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)
         return KF_CU_ERROR_INVALID_VALUE;
     subject it;
-    int result = look(function, NULL, &it);
+    int result = look(function, NULL, false, &it);
     if (!result)
         *blocks = count_blocks(&it, threads, dynamic_smem, flags);
     return result;
@@ -89,7 +90,7 @@ int kf_twin_block_size(int *grid, int *threads, kf_twin_function function, kf_sm
     if (!grid || !threads || !smem || limit < 0 || flags > KF_CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)
         return KF_CU_ERROR_INVALID_VALUE;
     subject it;
-    int result = look(function, NULL, &it);
+    int result = look(function, NULL, false, &it);
     if (result)
         return result;
     const kf_gpu *gpu = &it.function.gpu;
@@ -115,7 +116,7 @@ int kf_twin_dynamic_smem(size_t *bytes, kf_twin_function function, int blocks, i
     if (!bytes || blocks < 1 || threads < 1)
         return KF_CU_ERROR_INVALID_VALUE;
     subject it;
-    int result = look(function, NULL, &it);
+    int result = look(function, NULL, false, &it);
     if (result)
         return result;
     set_threads(&it, threads);
@@ -131,7 +132,7 @@ static int look_with_config(kf_twin_function function, const kf_twin_config *con
 {
     if (!config || (config->attribute_count && !config->attributes))
         return KF_CU_ERROR_INVALID_VALUE;
-    int result = look(function, config->stream, it);
+    int result = look(function, config->stream, true, it);
     if (result)
         return result;
     if (!it->function.gpu.max_cluster_size)
@@ -159,10 +160,10 @@ int kf_twin_clusters(int *clusters, kf_twin_function function, const kf_twin_con
     const kf_kernel *kernel = &it.function.kernel;
     kf_dim3 cluster = kf_cluster_of(kernel, &it.launch);
     int64_t size = kf_volume(cluster);
-    if (size == 0 || size > kf_cluster_limit(&it.function.gpu, kernel, &it.launch) ||
+    if (size > kf_cluster_limit(&it.function.gpu, kernel, &it.launch) ||
         (kf_is_set(kernel->cluster) && !kf_same_dim3(kernel->cluster, cluster)))
         return KF_CU_ERROR_INVALID_CLUSTER_SIZE;
-    *clusters = (int)(count_resident(&it) / size);
+    *clusters = size ? (int)(count_resident(&it) / size) : 0;
     return 0;
 }
 

@@ -195,6 +195,8 @@ kf_cu_result cuModuleGetFunction(kf_cu_function *function, kf_cu_module module, 
 
 kf_cu_result cuFuncGetAttribute(int *value, int attribute, kf_cu_function function)
 {
+    if (!function->name)
+        return KF_CU_ERROR_INVALID_HANDLE;
     if (FAKE_OLD && attribute >= KF_CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET)
         return KF_CU_ERROR_INVALID_VALUE;
     *value = function->attributes[attribute];
@@ -216,7 +218,11 @@ kf_cu_result cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, kf_cu_func
 {
     int device = fake_current()->device;
     *blocks = least(devices[device].blocks, devices[device].threads / 32 / ((threads + 31) / 32));
-    *blocks = least(*blocks, devices[device].smem_kb * 1024 / (int)(dynamic_smem + 1024));
+    int room = devices[device].smem_kb * 1024, footprint = (int)dynamic_smem + 1024;
+    if (function->prefers_l1 &&
+        function->attributes[KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] < 0)
+        room = footprint > 8192 ? footprint : 8192;
+    *blocks = least(*blocks, room / footprint);
     if (function->barriers && devices[device].barriers)
         *blocks = least(*blocks, devices[device].barriers / function->barriers);
     return DONE;
@@ -279,6 +285,8 @@ kf_cu_result cuOccupancyMaxActiveClusters(int *clusters, kf_cu_function function
                                           const kf_cu_launch_config *config)
 {
     int blocks, size = (int)config->attributes[0].value.dims[0];
+    if (function->max_cluster && size > function->max_cluster)
+        return KF_CU_ERROR_INVALID_CLUSTER_SIZE;
     cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, (int)config->block[0],
                                                 config->dynamic_smem);
     *clusters = 0;

@@ -20,7 +20,8 @@ struct CUctx_st {
 struct CUfunc_st {
     const char *name;
     int attributes[16];
-    int barriers;
+    int barriers, max_cluster;
+    bool prefers_l1;
 };
 
 struct CUkern_st {
@@ -62,7 +63,7 @@ static inline struct CUfunc_st fake_function(const char *name, int regs, int bar
                                [KF_CU_FUNC_ATTRIBUTE_NUM_REGS] = regs,
                                [KF_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = 49152,
                                [KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = -1},
-                              barriers};
+                              .barriers = barriers};
 }
 
 #endif

@@ -96,12 +96,14 @@ static void unknown_barriers_before_hopper_are_taken_for_16(void **state)
     kf_function_close(function);
 }
 
-static void a_driver_that_counts_barriers_gives_them_away(void **state)
+static void the_drivers_counts_give_barriers_and_cluster_caps_away(void **state)
 {
     (void)state;
     for (int barriers = 1; barriers <= 16; barriers++) {
         struct CUfunc_st code = fake_function("nowhere", 16, barriers);
+        code.max_cluster = FAKE_OLD ? 0 : barriers % 8;
         kf_function *function = open_on(FAKE_HOPPER, &code, NULL);
+        assert_int_equal(kf_function_kernel(function)->max_cluster, code.max_cluster);
         kf_wishes wishes = KF_WISHES_INIT;
         wishes.block = (kf_dim3){32, 1, 1};
         assert_int_equal(plan_for(function, &wishes).grid.x,
@@ -137,6 +139,25 @@ static void the_programs_attributes_stand(void **state)
     code.attributes[OPT_IN] = 60000;
     assert_int_equal(kf_function_explain(function, &launch, &verdict), KF_OK);
     assert_true(verdict.launchable);
+    kf_function_close(function);
+}
+
+static void a_cache_preference_is_a_carveout(void **state)
+{
+    (void)state;
+    struct CUfunc_st code = fake_function("prefers", 32, 1);
+    code.prefers_l1 = true;
+    kf_function *function = open_on(FAKE_HOPPER, &code, NULL);
+    kf_wishes wishes = KF_WISHES_INIT;
+    wishes.flags = KF_WISH_COOPERATIVE;
+    wishes.block = (kf_dim3){32, 1, 1};
+    wishes.dynamic_smem = 10000;
+    assert_int_equal(plan_for(function, &wishes).grid.x, 132);
+    wishes.carveout = 100;
+    kf_launch launch = plan_for(function, &wishes);
+    assert_int_equal(kf_function_launch(function, &launch, NULL, NULL, NULL), KF_OK);
+    assert_int_equal(fake_last_launch().function_carveout, 100);
+    assert_int_equal(code.attributes[CARVEOUT], KF_DEFAULT);
     kf_function_close(function);
 }
 
@@ -246,9 +267,9 @@ static void a_failed_look_up_says_why(void **state)
     assert_int_equal(kf_function_open(&code, NULL, NULL, NULL), KF_ERR_ARGUMENT);
     assert_int_equal(kf_function_open(&code, &(kf_lookup){0}, &function, NULL), KF_ERR_ARGUMENT);
     fake.failing = "cuFuncGetAttribute";
-    fake.failure = KF_CU_ERROR_INVALID_HANDLE;
+    fake.failure = KF_CU_ERROR_DEINITIALIZED;
     assert_int_equal(kf_function_open(&code, NULL, &function, &error), KF_ERR_DRIVER);
-    assert_int_equal(error.cuda_error, KF_CU_ERROR_INVALID_HANDLE);
+    assert_int_equal(error.cuda_error, KF_CU_ERROR_DEINITIALIZED);
     assert_says(&error, "cuFuncGetAttribute");
     assert_null(function);
 }
@@ -329,8 +350,9 @@ int main(void)
         FAKE_TEST(plans_make_no_driver_call),
         FAKE_TEST(a_handle_launches_in_its_own_context),
         FAKE_TEST(unknown_barriers_before_hopper_are_taken_for_16),
-        FAKE_TEST(a_driver_that_counts_barriers_gives_them_away),
+        FAKE_TEST(the_drivers_counts_give_barriers_and_cluster_caps_away),
         FAKE_TEST(the_programs_attributes_stand),
+        FAKE_TEST(a_cache_preference_is_a_carveout),
         FAKE_TEST(a_cooperative_grid_must_fit_its_own_carveout),
         FAKE_TEST(threads_keep_their_carveouts_and_never_lower_the_opt_in),
         FAKE_TEST(a_refusal_names_its_cause),

@@ -12,6 +12,7 @@ static kf_gpu live(int device)
     return gpu;
 }
 
+/* This comes first: once the driver has started, it is not asked again. */
 static void a_driver_without_a_gpu_says_so(void **state)
 {
     (void)state;

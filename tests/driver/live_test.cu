@@ -147,6 +147,12 @@ void a_carveout_holds_for_its_launch_alone()
         }
         inside->cuda = &driver();
         CHECK(attribute_of(function, attribute) == before);
+        check_plan(function, small_blocks(KF_WISH_COOPERATIVE, KF_DEFAULT));
+        kf::wishes no_smem = small_blocks(KF_WISH_COOPERATIVE, KF_DEFAULT);
+        no_smem.dynamic_smem = 0;
+        check_plan(function, no_smem);
+        MUST(cudaFuncSetAttribute(global, cudaFuncAttributePreferredSharedMemoryCarveout, 77));
+        CHECK(attribute_of(function, attribute) == 77);
     }
 }
 
@@ -181,7 +187,7 @@ void threads_look_up_and_launch_at_once()
     MUST(cudaMalloc(&tally, sizeof *tally));
     std::atomic<int> failures{0};
     census_function shared(contended);
-    if (shared.gpu().smem_per_block < least + threads * rounds)
+    if (shared.gpu().smem_per_block < least + 9000)
         return;
     MUST(cudaMemset(tally, 0, sizeof *tally));
     auto work = [&](int index) {
@@ -205,8 +211,11 @@ void threads_look_up_and_launch_at_once()
     CHECK(attribute_of(shared, KF_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) ==
           least + threads * rounds - 1);
 
-    // The runtime sees the raised opt-in too.
+    // The runtime sees the raised opt-in, and can still raise it further.
     contended<<<1, 1, least>>>(tally, job::count, 1, least);
+    MUST(
+        cudaFuncSetAttribute(contended, cudaFuncAttributeMaxDynamicSharedMemorySize, least + 9000));
+    contended<<<1, 1, least + 9000>>>(tally, job::count, 1, least + 9000);
     CHECK(cudaGetLastError() == cudaSuccess && cudaDeviceSynchronize() == cudaSuccess);
 }
 

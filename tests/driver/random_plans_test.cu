@@ -2,6 +2,7 @@
 // holds exactly the blocks that the model says. It needs the GPU to itself.
 #include "subjects.cuh"
 
+#include <chrono>
 #include <map>
 
 namespace {
@@ -198,13 +199,17 @@ int main(int argc, char **argv)
             std::printf("  %s (%s): %d\n", kernel.name, it.source.c_str(), kernel.barriers);
     }
 
+    std::printf("%s: %zu functions\n", gpu.name, subjects.size());
+
     std::map<std::string, int> counts;
+    auto start = std::chrono::steady_clock::now();
     int launched = 0;
     while (launched < plans && support::failures < 100) {
         const subject &it = subjects[random_next(&seed) % subjects.size()];
         launched += try_plan(it, random_wishes(&seed, it.function), counts);
     }
-    std::printf("%s: %d plans over %zu functions\n", gpu.name, launched, subjects.size());
+    std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+    std::printf("%d plans in %.1f s\n", launched, spent.count());
     for (const auto &[kind, count] : counts)
         std::printf("%7d %s\n", count, kind.c_str());
     return support::summary();

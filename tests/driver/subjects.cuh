@@ -47,9 +47,12 @@ inline void add_runtime_kernels(const std::string &where, kf_cu_stream stream,
 #undef ADD
 }
 
+enum class way { cubin, ptx, library, module_alone, module };
+
 struct recipe {
     std::string name, text;
     int barriers;
+    way how = way::cubin;
 };
 
 inline recipe random_recipe(uint64_t *seed, int index, const kf_gpu &gpu)
@@ -74,17 +77,17 @@ inline recipe random_recipe(uint64_t *seed, int index, const kf_gpu &gpu)
             barriers};
 }
 
-inline subject open_compiled(const compiled &code, const recipe &made, int way, bool needs_image)
+inline subject open_compiled(const compiled &code, const recipe &made, bool needs_image)
 {
     const char *name = made.name.c_str();
     kf::lookup lookup;
     lookup.image = code.cubin.data();
     lookup.name = name;
-    if (way == 0)
+    if (made.how == way::cubin)
         return {"NVRTC cubin", census_function::load(code.cubin, name), made.barriers};
-    if (way == 1)
+    if (made.how == way::ptx)
         return {"NVRTC PTX", census_function::load(code.ptx, name), made.barriers};
-    if (way == 2 && driver().LibraryLoadData) {
+    if (made.how == way::library && driver().LibraryLoadData) {
         kf_cu_library library;
         kf_cu_kernel kernel;
         MUST(driver().LibraryLoadData(&library, lookup.image, nullptr, nullptr, 0, nullptr, nullptr,
@@ -96,30 +99,31 @@ inline subject open_compiled(const compiled &code, const recipe &made, int way, 
     kf_cu_function function;
     MUST(driver().ModuleLoadData(&module, lookup.image));
     MUST(driver().ModuleGetFunction(&function, module, name));
-    if (way == 3 && !needs_image)
+    if (made.how == way::module_alone && !needs_image)
         return {"CUfunction, no image", census_function(function), KF_UNKNOWN};
     return {"CUfunction", census_function(function, lookup), made.barriers};
 }
 
 inline void add_compiled_kernels(uint64_t *seed, const kf_gpu &gpu, std::vector<subject> &subjects)
 {
-    constexpr int programs = 15, kernels_in_each = 6, ways = 5;
     std::vector<recipe> recipes;
     std::vector<std::shared_future<compiled>> code;
-    for (int program = 0; program < programs; program++) {
+    for (int program = 0; program < 15; program++) {
+        auto how = static_cast<way>(program % 5);
         std::string text;
-        for (int i = 0; i < kernels_in_each; i++) {
+        for (int i = 0; i < (how == way::ptx ? 1 : 7); i++) { // the driver compiles PTX slowly
             recipes.push_back(random_recipe(seed, recipes.size(), gpu));
+            recipes.back().how = how;
             text += recipes.back().text;
         }
-        code.push_back(std::async(std::launch::async, compile, text, gpu.arch));
+        code.resize(recipes.size(),
+                    std::async(std::launch::async, compile, text, gpu.arch).share());
     }
     for (size_t i = 0; i < recipes.size(); i++) {
         // Only the image tells a required block, or barriers that the driver does not count.
         bool needs_image = recipes[i].text.find("__block_size__") != std::string::npos ||
                            !(gpu.flags & KF_GPU_DRIVER_COUNTS_BARRIERS);
-        subjects.push_back(
-            open_compiled(code[i / kernels_in_each].get(), recipes[i], i % ways, needs_image));
+        subjects.push_back(open_compiled(code[i].get(), recipes[i], needs_image));
     }
 }
 

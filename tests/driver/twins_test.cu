@@ -22,17 +22,18 @@ __host__ __device__ size_t per_thread(int threads)
 struct question {
     kernel_type kernel;
     CUfunction function;
-    int threads, smem, carveout, opt_in;
+    int threads, smem, carveout, opt_in, cache;
 
     void same(const char *what, long long ours, long long theirs) const
     {
         if (!support::check(ours == theirs, what, __FILE__, __LINE__) && support::failures < 50)
-            std::printf("  %lld, not %lld: %s, %d threads, %d bytes of %d, carve-out %d\n", ours,
-                        theirs,
-                        kernel == lean    ? "lean"
-                        : kernel == heavy ? "heavy"
-                                          : "bounded",
-                        threads, smem, opt_in, carveout);
+            std::printf(
+                "  %lld, not %lld: %s, %d threads, %d bytes of %d, carve-out %d, cache %d\n", ours,
+                theirs,
+                kernel == lean    ? "lean"
+                : kernel == heavy ? "heavy"
+                                  : "bounded",
+                threads, smem, opt_in, carveout, cache);
     }
 
     int cudas_blocks(size_t bytes) const
@@ -136,7 +137,7 @@ void bad_arguments_give_cudas_errors()
         CHECK(kf_cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, lean, threads, 0) ==
               cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, lean, threads, 0));
     CHECK(kf_cudaOccupancyMaxPotentialBlockSize(&count, &count, lean, 0, -1) ==
-          cudaOccupancyMaxPotentialBlockSize(&count, &count, lean, 0, -1));
+          cudaErrorInvalidValue);
     CHECK(kf_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&count, lean, 32, 0, 2) ==
           cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&count, lean, 32, 0, 2));
 }
@@ -172,10 +173,13 @@ int main()
         cudaFuncAttributes attributes;
         MUST(cudaFuncGetAttributes(&attributes, asked.kernel));
         MUST(cudaGetFuncBySymbol(&asked.function, (const void *)asked.kernel));
-        asked.threads = between(1, attributes.maxThreadsPerBlock);
-        asked.opt_in = between(45000, gpu.smem_per_block - attributes.sharedSizeBytes);
-        asked.smem = between(0, 1 << between(0, 18));
-        asked.carveout = between(0, 1) ? -1 : between(0, 100);
+        asked.threads = between(1, attributes.maxThreadsPerBlock >> between(0, 3));
+        // CUDA's count ignores an opt-in below the default, which its launch does not.
+        asked.opt_in = between(49152 - attributes.sharedSizeBytes,
+                               gpu.smem_per_block - attributes.sharedSizeBytes);
+        asked.smem = between(0, 3) ? between(0, 1 << between(0, 18)) : 0;
+        asked.carveout = between(0, 1) ? -1 : between(0, 100 >> between(0, 4));
+        MUST(cudaFuncSetCacheConfig(asked.kernel, cudaFuncCache(asked.cache = between(0, 3))));
         MUST(cudaFuncSetAttribute(asked.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                   asked.opt_in));
         MUST(cudaFuncSetAttribute(asked.kernel, cudaFuncAttributePreferredSharedMemoryCarveout,

@@ -1,0 +1,149 @@
+/* Filling a kf_function from the driver's attributes and the kernel's code. */
+#include "driver/attributes.h"
+#include "driver/code.h"
+#include "driver/gpu.h"
+#include "driver/survey.h"
+#include "model/error.h"
+#include "model/rules.h"
+
+#include <dlfcn.h>
+
+static const char *find_name(const kf_function *function, const kf_lookup *lookup)
+{
+    const char *name = NULL;
+    if (KF_CUDA(function->cuda, NULL, FuncGetName, &name, function->handle) == KF_OK)
+        return name;
+    /* A __global__ function's host stub has the kernel's name, if the linker exported it. */
+    Dl_info info;
+    if (!lookup->name && lookup->symbol && dladdr(lookup->symbol, &info) &&
+        info.dli_saddr == lookup->symbol)
+        return info.dli_sname;
+    return lookup->name;
+}
+
+static kf_status read_attributes(kf_function *function, kf_error *error)
+{
+    kf_kernel *kernel = &function->kernel;
+    int caches = 0, needs_cluster = 0, cluster[3] = {0};
+    const struct {
+        int *value;
+        int attribute;
+    } wanted[] = {
+        {&kernel->regs, KF_CU_FUNC_ATTRIBUTE_NUM_REGS},
+        {&kernel->static_smem, KF_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES},
+        {&kernel->stack, KF_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES},
+        {&kernel->max_threads, KF_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK},
+        {&caches, KF_CU_FUNC_ATTRIBUTE_CACHE_MODE_CA},
+        {&needs_cluster, KF_CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET},
+        {&cluster[0], KF_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH},
+        {&cluster[1], KF_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT},
+        {&cluster[2], KF_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH},
+    };
+    kf_status status = KF_OK;
+    for (size_t i = 0; !status && i < KF_COUNT(wanted); i++)
+        if (wanted[i].attribute < KF_CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET ||
+            function->gpu.max_cluster_size)
+            status = kf_attribute_get(function, wanted[i].attribute, wanted[i].value, error);
+
+    kernel->flags |= (caches ? KF_KERNEL_PARTITIONED_CACHING : 0) |
+                     (needs_cluster ? KF_KERNEL_NEEDS_CLUSTER : 0);
+    if (cluster[0] > 0 && cluster[1] > 0 && cluster[2] > 0)
+        kernel->cluster = (kf_dim3){cluster[0], cluster[1], cluster[2]};
+    return status;
+}
+
+static void take_code(kf_function *function, const kf_code *code)
+{
+    const uint32_t only_in_code = KF_KERNEL_LAUNCH_BOUNDS | KF_KERNEL_GRID_IN_CLUSTERS |
+                                  KF_KERNEL_NO_DYNAMIC_SMEM | KF_KERNEL_RECURSIVE;
+    kf_kernel *kernel = &function->kernel;
+    kernel->flags |= code->kernel.flags & only_in_code;
+    kernel->barriers = code->kernel.barriers;
+    kernel->max_cluster = code->kernel.max_cluster;
+    kernel->required_block = code->kernel.required_block;
+    if (code->kernel.flags & KF_KERNEL_LAUNCH_BOUNDS)
+        kernel->max_threads = code->kernel.max_threads;
+    function->code_hash = code->hash;
+}
+
+/* Where the driver counts barriers, its count of the smallest blocks gives them away as soon as
+ * they matter. Otherwise they stay unknown. */
+static void infer_barriers(kf_function *function)
+{
+    int blocks = 0;
+    if (function->cuda->OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function->handle, 1, 0))
+        return;
+    kf_kernel kernel = KF_KERNEL_INIT;
+    kernel.regs = function->kernel.regs;
+    kernel.static_smem = function->kernel.static_smem;
+    kf_launch launch = KF_LAUNCH_INIT;
+    launch.carveout = function->defaults.carveout;
+    for (kernel.barriers = 1; kernel.barriers <= KF_MAX_BARRIERS; kernel.barriers++) {
+        if (kf_blocks_per_sm(&function->gpu, &kernel, &launch) > blocks)
+            continue;
+        if (kernel.barriers > 1)
+            function->kernel.barriers = kernel.barriers;
+        return;
+    }
+}
+
+/* Launch bounds can cap the cluster size, and the driver then refuses to count larger clusters. */
+static void infer_max_cluster(kf_function *function)
+{
+    kf_kernel *kernel = &function->kernel;
+    if (kf_is_set(kernel->cluster))
+        return;
+    int32_t largest = kf_cluster_limit(&function->gpu, kernel, &function->defaults);
+    for (int32_t size = largest; size > 1; size--) {
+        int count;
+        if (kf_count_clusters(function->cuda, function->handle, size, 0, &count) !=
+            KF_CU_ERROR_INVALID_CLUSTER_SIZE)
+            return;
+        kernel->max_cluster = size - 1;
+    }
+}
+
+static kf_status read_code(kf_function *function, const kf_lookup *lookup, bool thorough,
+                           kf_error *error)
+{
+    const kf_gpu *gpu = &function->gpu;
+    kf_kernel *kernel = &function->kernel;
+    bool driver_counts = gpu->flags & KF_GPU_DRIVER_COUNTS_BARRIERS;
+    kf_code code = {0};
+    kf_status status = KF_OK;
+    if (lookup->image && !kernel->name)
+        status = KF_FAIL(error, KF_ERR_ARGUMENT,
+                         "this driver can't name a kernel: pass its name with the image");
+    else if (lookup->image)
+        status = kf_code_from_image(function->cuda, lookup->image, lookup->image_size, gpu, kernel,
+                                    &code, error);
+    else if (kernel->name && lookup->barriers == KF_UNKNOWN && (thorough || !driver_counts))
+        kf_code_from_process(lookup->symbol, gpu, kernel, &code);
+    if (code.found)
+        take_code(function, &code);
+    if (lookup->barriers != KF_UNKNOWN)
+        kernel->barriers = lookup->barriers;
+    else if (!status && !code.found && driver_counts)
+        infer_barriers(function);
+    if (!status && !code.found && thorough)
+        infer_max_cluster(function);
+    return status;
+}
+
+kf_status kf_function_describe(kf_function *function, const kf_lookup *lookup, bool thorough,
+                               kf_error *error)
+{
+    function->kernel = (kf_kernel)KF_KERNEL_INIT;
+    kf_status status = KF_CUDA(function->cuda, error, CtxGetDevice, &function->device);
+    if (!status)
+        status = kf_gpu_of_context(function->cuda, &function->gpu, error);
+    if (!status)
+        status = read_attributes(function, error);
+    if (status)
+        return status;
+    function->defaults = (kf_launch)KF_LAUNCH_INIT;
+    if (kf_function_defaults(function, &function->defaults))
+        return KF_FAIL(error, KF_ERR_DRIVER, "the driver won't give the function's attributes");
+    function->kernel.name = find_name(function, lookup);
+    return read_code(function, lookup, thorough, error);
+}

@@ -12,7 +12,7 @@ from itertools import count, takewhile
 from typing import Any, Union, overload
 
 from . import _native as c
-from ._errors import ArgumentError, Finding, KernfitError, exception_for, findings_of
+from ._errors import ArgumentError, Finding, KernfitError, call, exception_for, findings_of
 from ._gpu import Gpu, GpuLike, gpu_list
 from ._kernel import Dim3, Kernel, kernel_fields
 from ._native import lib
@@ -175,8 +175,6 @@ def inspect(
     those that some GPUs would load. With `keep_going`, a bad file is listed in `Binary.problems`.
     `progress(done, total)` may be called on any thread, and may raise to stop the read.
     """
-    if not sources:
-        raise TypeError("inspect() needs a path, or the bytes of a file")
     targets = [_target(each) for each in ([arch] if isinstance(arch, str) else arch)]
     gpus = [each._native for each in gpu_list(gpu)]
     callbacks = c.Callbacks()
@@ -190,18 +188,35 @@ def inspect(
         jobs=c.number("jobs", jobs, 0),
         progress=callbacks.notify(c.kf_progress_fn, progress),
     )
-    handle, error = ctypes.c_void_p(), c.kf_error()
+    try:
+        return _read(sources, options)
+    finally:
+        callbacks.reraise()
+
+
+def read_kernel(source: Source, name: str | None, gpu: Gpu) -> Binary:
+    """Just what `Binary._find` needs. Other GPUs' builds are read only to explain a miss."""
+    options = c.kf_read_options(
+        flags=c.READ_FLAGS(ptx_names=True),
+        pattern=c.c_string(name),
+        gpus=ctypes.pointer(gpu._native),
+        gpu_count=1,
+    )
+    if binary := _read([source], options):
+        return binary
+    options.gpu_count = 0
+    return _read([source], options)
+
+
+def _read(sources: Sequence[Source], options: c.kf_read_options) -> Binary:
+    handle = ctypes.c_void_p()
     paths = [c.c_string(each) for each in sources if isinstance(each, (str, os.PathLike))]
-    if len(paths) == len(sources):
+    if paths and len(paths) == len(sources):
         array = (ctypes.c_char_p * len(paths))(*paths)
-        status = lib.kf_binary_read(array, len(paths), options, handle, error)
+        call(lib.kf_binary_read, array, len(paths), options, handle)
     elif len(sources) == 1 and isinstance(sources[0], (bytes, bytearray, memoryview)):
         data = bytes(sources[0])
-        status = lib.kf_binary_read_memory(data, len(data), options, handle, error)
+        call(lib.kf_binary_read_memory, data, len(data), options, handle)
     else:
         raise TypeError("inspect() takes paths, or the bytes of one file")
-    binary = Binary(handle)
-    callbacks.reraise()
-    if status != c.KF_OK:
-        raise exception_for(error)
-    return binary
+    return Binary(handle)

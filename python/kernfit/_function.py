@@ -75,8 +75,8 @@ class Function:
 
     def _bind(self, args: Sequence[Any], stream: Any, write_backs: WriteBacks) -> tuple[Any, int]:
         """The `void **` and the stream's handle."""
-        handle = _arguments.stream_handle(
-            self._source.default_stream() if stream is None else stream
+        handle = (
+            self._source.default_stream() if stream is None else _arguments.stream_handle(stream)
         )
         values = self._source.lower(args, handle, write_backs)
         return _arguments.pack(values, self._parameter_sizes), handle
@@ -84,7 +84,7 @@ class Function:
     def _launch(self, launch: c.kf_launch, args: Sequence[Any], stream: Any) -> None:
         write_backs: WriteBacks = []
         packed, handle = self._bind(args, stream, write_backs)
-        error = c.kf_error()
+        error = c.kf_error.__new__(c.kf_error)  # skips __init__, a tenth of a launch
         if lib.kf_function_launch(self._handle, launch, handle, packed, error) != c.KF_OK:
             verdict = c.kf_verdict()
             lib.kf_function_explain(self._handle, launch, verdict)

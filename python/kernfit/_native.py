@@ -442,4 +442,4 @@ class Callbacks:
 
     def reraise(self) -> None:
         if self._raised is not None:
-            raise self._raised
+            raise self._raised from self._raised.__cause__  # hides the library's "cancelled"

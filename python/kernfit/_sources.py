@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
-from ._arguments import package_of, stream_handle
+from ._arguments import package_of
 
 WriteBacks = list[Callable[[], object]]
 
@@ -23,10 +23,10 @@ class Source:
         self.cooperative = False
         self.identity = ""  # stands for the code, in the tuner's cache, where that can't be read
 
-    def default_stream(self) -> Any:
+    def default_stream(self) -> int:
         return 0
 
-    def lower(self, args: Sequence[Any], stream: Any, write_backs: WriteBacks) -> Sequence[Any]:
+    def lower(self, args: Sequence[Any], stream: int, write_backs: WriteBacks) -> Sequence[Any]:
         """The values of the compiled kernel's parameters."""
         return args
 
@@ -35,12 +35,13 @@ class CupySource(Source):
     def __init__(self, kernel: Any) -> None:
         function = getattr(kernel, "kernel", kernel)  # compiles a RawKernel
         super().__init__(function, function.ptr)
+        self._current_stream = import_module("cupy").cuda.get_current_stream
         self.cooperative = getattr(kernel, "enable_cooperative_groups", False)
         if code := getattr(kernel, "code", None):
             self.identity = hashlib.sha256(repr((code, kernel.options)).encode()).hexdigest()
 
-    def default_stream(self) -> Any:
-        return import_module("cupy").cuda.get_current_stream()
+    def default_stream(self) -> int:
+        return int(self._current_stream().ptr)
 
 
 class NumbaSource(Source):
@@ -61,16 +62,15 @@ class NumbaSource(Source):
         self.cooperative = kernel.cooperative
         self._type_of = dispatcher.typeof_pyval
 
-    def lower(self, args: Sequence[Any], stream: Any, write_backs: WriteBacks) -> Sequence[Any]:
+    def lower(self, args: Sequence[Any], stream: int, write_backs: WriteBacks) -> Sequence[Any]:
         kinds = self.owner.argument_types
         if len(args) != len(kinds):
             raise TypeError(f"the kernel takes {len(kinds)} arguments, not {len(args)}")
-        handle = stream_handle(stream)
-        stream = handle and import_module("numba.cuda").external_stream(handle)
+        theirs = stream and import_module("numba.cuda").external_stream(stream)
         values: list[Any] = []
         for position, (kind, value) in enumerate(zip(kinds, args), 1):
             self._check_array(position, kind, value)
-            self.owner._prepare_args(kind, value, stream, write_backs, values)
+            self.owner._prepare_args(kind, value, theirs, write_backs, values)
         return values
 
     def _check_array(self, position: int, kind: Any, value: Any) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _native as c
 from ._arguments import package_of
-from ._binary import SOURCE_TYPES, Binary, NoImage, build_for, inspect
+from ._binary import SOURCE_TYPES, Binary, NoImage, build_for, inspect, read_kernel
 from ._function import Function
 from ._gpu import Gpu, GpuLike, gpu
 from ._kernel import Dim3, Kernel
@@ -85,7 +85,7 @@ def from_function(function: Function, spec: GpuLike | None = None) -> Subject:
 def subject_of(kernel: Any, spec: GpuLike | None, name: str | None) -> Subject:
     if isinstance(kernel, SOURCE_TYPES):
         target = gpu(spec)
-        return _from_binary(inspect(kernel, name=name), target, name)
+        return _from_binary(read_kernel(kernel, name, target), target, name)
     if isinstance(kernel, Binary):
         return _from_binary(kernel, gpu(spec), name)
     if name is not None:

@@ -24,7 +24,7 @@ def packed(value, size):
         (ctypes.c_int16(-2), "h", -2),
         (b"\0\1\0\2", "4s", b"\0\1\0\2"),
         (SimpleNamespace(__cuda_array_interface__={"data": (2**45, False)}), "Q", 2**45),
-        (SimpleNamespace(data_ptr=lambda: 4096, is_cuda=True), "Q", 4096),
+        (type("Tensor", (), {"data_ptr": lambda self: 4096, "is_cuda": True})(), "Q", 4096),
     ],
 )
 def test_values_take_the_size_of_the_parameter(value, code, expected):

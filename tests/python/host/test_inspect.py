@@ -1,0 +1,105 @@
+import dataclasses
+import gc
+import json
+import pickle
+import shutil
+
+import kernfit as kf
+import pytest
+from support.toolchain import ROOT
+
+DEMO = ROOT / "examples/demo/kernels.fatbin"
+FIXTURES = ROOT / "tests/fixtures"
+
+
+@pytest.mark.parametrize(
+    "path", [DEMO, FIXTURES / "host.elf", FIXTURES / "jit.fatbin"], ids=lambda p: p.name
+)
+def test_lists_what_the_command_does(kernfit, path):
+    binary, listing = kf.inspect(path), kernfit.json("inspect", path)
+    for ours, theirs in ((binary, listing["kernels"]), (binary.needs_jit, listing["needs_jit"])):
+        plain = json.loads(json.dumps([dataclasses.asdict(each) for each in ours]))
+        assert len(plain) == len(theirs)
+        for one, other in zip(plain, theirs):
+            shared = one.keys() & other.keys()
+            assert len(shared) >= 3
+            assert {key: one[key] for key in shared} == {key: other[key] for key in shared}
+
+
+def test_filters_and_lookups():
+    binary = kf.inspect(DEMO.read_bytes(), gpu="rtx-4090")
+    assert len({entry.arch for entry in binary}) == 1
+    assert binary[-1] == binary[len(binary) - 1] == binary[::-1][0]
+    assert (binary["transpose"].max_threads, binary["trans*"].static_smem) == (256, 4224)
+    assert "blur" in binary and "sharpen" not in binary and binary[0] in binary
+    assert len(kf.inspect(DEMO, name="blur", arch=binary[0].arch)) == 1
+    assert "transpose(" in binary._repr_html_()
+    with pytest.raises(IndexError):
+        binary[len(binary)]
+    with pytest.raises(kf.NotFoundError, match="sharpen"):
+        binary["sharpen"]
+    with pytest.raises(kf.ArgumentError, match="blur"):
+        kf.plan(binary, "rtx-4090")
+    with pytest.raises(kf.ArgumentError, match="sm_90"):
+        kf.inspect(DEMO, arch="hopper")
+
+
+def test_every_form_of_a_kernel_gets_the_build_for_the_gpu():
+    expected = kf.plan(DEMO, "h100-sxm", name="blur")
+    assert expected.kernel.arch == "sm_90"
+    for source in (str(DEMO), DEMO.read_bytes(), kf.inspect(DEMO)):
+        assert kf.plan(source, "h100-sxm", name="blur").grid == expected.grid
+
+    first = kf.inspect(DEMO, name="blur")[0]
+    gc.collect()  # the entry alone must keep its binary
+    assert first.arch != "sm_90"
+    assert kf.plan(first, "h100-sxm") == expected
+    assert pickle.loads(pickle.dumps(expected)) == expected
+
+
+def test_a_gpu_with_no_code_to_load():
+    cubin = FIXTURES / "sm_90a.cubin"
+    name = kf.inspect(cubin)[0].name
+    launch = kf.explain(cubin, "rtx-5080", name=name, block=128)
+    assert (launch.launchable, launch.error, launch.blocks_per_sm) == (False, 209, 0)
+    assert "<svg" not in launch._repr_html_()
+    with pytest.raises(kf.NoPlanError, match="sm_120"):
+        kf.plan(cubin, "rtx-5080", name=name)
+
+
+def test_ptx_has_no_figures():
+    with pytest.raises(kf.KernfitError, match=r"JIT|PTX"):
+        kf.plan(FIXTURES / "triton.ptx", "h100-sxm")
+
+
+def test_a_triton_cache_gives_the_launch(tmp_path):
+    shutil.copy(FIXTURES / "triton.cubin", tmp_path / "k.cubin")
+    entry = kf.inspect(tmp_path)[0]
+    metadata = {"name": entry.name, "num_warps": entry.required_block[0] // 32, "shared": 131072}
+    target = {"backend": "cuda", "arch": 90, "warp_size": 32}
+    (tmp_path / "k.json").write_text(json.dumps({**metadata, "num_ctas": 1, "target": target}))
+    launch = kf.explain(tmp_path, "h100-sxm")
+    assert (launch.launchable, launch.dynamic_smem, launch.blocks_per_sm) == (True, 131072, 1)
+    assert kf.plan(tmp_path, "h100-sxm").opt_in == 131072
+
+
+def test_bad_files(tmp_path):
+    cut = tmp_path / "coupé \udcff.fatbin"
+    cut.write_bytes(DEMO.read_bytes()[:1000])
+    with pytest.raises(kf.FileError, match="coupé"):
+        kf.inspect(cut)
+    with pytest.raises(kf.FileError, match="absent"):
+        kf.inspect(tmp_path / "absent")
+    with pytest.raises(ValueError, match="NUL"):
+        kf.inspect(f"{DEMO}\0.txt")
+    binary = kf.inspect(cut, DEMO, keep_going=True)
+    assert len(binary) == len(kf.inspect(DEMO))
+    assert [type(problem) for problem in binary.problems] == [kf.FileError]
+
+
+def test_progress_can_stop_a_read():
+    seen = []
+    kf.inspect(DEMO, progress=lambda done, total: seen.append(done <= total) or "ignored")
+    assert seen and all(seen)
+    with pytest.raises(ZeroDivisionError):
+        kf.inspect(DEMO, progress=lambda done, total: 1 / 0)

@@ -51,13 +51,15 @@ KF_API kf_status kf_gpu_live(int device, kf_gpu *out, kf_error *error);
  * close it before its module or context goes. Threads may share it. */
 typedef struct kf_function kf_function;
 
+#define KF_NOT_IN_PROCESS (-2) /* for kf_lookup.barriers: it is JIT code, so read no library */
+
 /* Options of a look-up; NULL means KF_LOOKUP_INIT. Nothing is borrowed past the call.
  *
  * No driver call tells a kernel's named barriers, so they are read from its code: from `image`, or
  * else from the program and libraries loaded in the process, each of which is read once at most. */
 typedef struct kf_lookup {
     uint32_t size;
-    int32_t barriers;           /* if you know them, no library is read; or KF_UNKNOWN */
+    int32_t barriers;           /* if you know them; or KF_UNKNOWN, or KF_NOT_IN_PROCESS */
     const void *image;          /* the cubin, fatbin or PTX that the kernel was loaded from */
     size_t image_size;          /* its bytes; 0 to go by its headers, or PTX's NUL */
     const char *name;           /* the kernel's symbol; drivers before CUDA 12.3 can't tell it */

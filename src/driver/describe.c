@@ -121,7 +121,7 @@ static kf_status read_code(kf_function *function, const kf_lookup *lookup, bool 
         kf_code_from_process(lookup->symbol, gpu, kernel, &code);
     if (code.found)
         take_code(function, &code);
-    if (lookup->barriers != KF_UNKNOWN)
+    if (lookup->barriers >= 0)
         kernel->barriers = lookup->barriers;
     else if (!status && !code.found && driver_counts)
         infer_barriers(function);

@@ -14,7 +14,7 @@ static kf_status read_lookup(const kf_lookup *theirs, kf_lookup *ours, kf_error 
     *ours = (kf_lookup)KF_LOOKUP_INIT;
     if (theirs && !kf_sized_read(ours, sizeof *ours, theirs, KF_LOOKUP_FLOOR))
         return KF_FAIL(error, KF_ERR_ARGUMENT, "start a kf_lookup from KF_LOOKUP_INIT");
-    if (ours->barriers < KF_UNKNOWN || ours->barriers > KF_MAX_BARRIERS)
+    if (ours->barriers < KF_NOT_IN_PROCESS || ours->barriers > KF_MAX_BARRIERS)
         return KF_FAIL(error, KF_ERR_ARGUMENT, "a kernel has 0 to %d barriers, not %d",
                        KF_MAX_BARRIERS, ours->barriers);
     return KF_OK;

@@ -40,38 +40,45 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static library *libraries;
 static void *answers; /* a tsearch tree */
 
-static bool has_word(const char *bytes, size_t size, const char *name)
-{
-    size_t length = strlen(name) + 1;
-    bool mangled = strncmp(name, "_Z", 2) == 0;
-    for (const char *at = bytes; (at = memmem(at, size - (size_t)(at - bytes), name, length)); at++)
-        if (mangled || at == bytes || !(isalnum((unsigned char)at[-1]) || at[-1] == '_'))
-            return true;
-    return false;
-}
+static const char program[] = "/proc/self/exe";
 
-static bool inside(const ElfW(Shdr) * section, size_t size)
+static bool inside(const Elf64_Shdr *section, size_t size)
 {
     return section->sh_offset <= size && section->sh_size <= size - section->sh_offset;
 }
 
-/* A file that registers or looks up a kernel has its name among its constants. This spares us
- * unpacking gigabytes of other libraries' kernels. */
-static bool mentions(const char *file, size_t size, const char *name)
+/* NULL if the file has none that lies within it. */
+static const Elf64_Shdr *find_section(const char *file, size_t size, const char *name)
 {
-    static const char constants[] = ".rodata";
-    const ElfW(Ehdr) *header = (const void *)file;
-    if (size < sizeof *header || header->e_shoff > size || header->e_shoff % sizeof(void *) ||
-        header->e_shnum > (size - header->e_shoff) / sizeof(ElfW(Shdr)) ||
+    const Elf64_Ehdr *header = (const void *)file;
+    if (size < sizeof *header || header->e_shoff > size || header->e_shoff % 8 ||
+        header->e_shnum > (size - header->e_shoff) / sizeof(Elf64_Shdr) ||
         header->e_shstrndx >= header->e_shnum)
-        return false;
-    const ElfW(Shdr) *sections = (const void *)(file + header->e_shoff);
-    const ElfW(Shdr) *names = &sections[header->e_shstrndx];
+        return NULL;
+    const Elf64_Shdr *sections = (const void *)(file + header->e_shoff);
+    const Elf64_Shdr *names = &sections[header->e_shstrndx];
+    size_t length = strlen(name) + 1;
     for (size_t i = 0; i < header->e_shnum && inside(names, size); i++)
-        if (sections[i].sh_name + sizeof constants <= names->sh_size &&
-            !memcmp(file + names->sh_offset + sections[i].sh_name, constants, sizeof constants))
-            return inside(&sections[i], size) &&
-                   has_word(file + sections[i].sh_offset, sections[i].sh_size, name);
+        if (sections[i].sh_name + length <= names->sh_size &&
+            memcmp(file + names->sh_offset + sections[i].sh_name, name, length) == 0)
+            return inside(&sections[i], size) ? &sections[i] : NULL;
+    return NULL;
+}
+
+/* A file that registers or looks up a kernel has its name among its constants. This spares us
+ * unpacking gigabytes of other libraries' kernels. A name that is not mangled could be any word, so
+ * it must stand alone, and in a library it counts only if that registers kernels at all. */
+static bool mentions(const char *file, size_t size, bool is_library, const char *name)
+{
+    bool mangled = strncmp(name, "_Z", 2) == 0;
+    const Elf64_Shdr *constants = find_section(file, size, ".rodata");
+    if (!constants || (is_library && !mangled && !find_section(file, size, ".nvFatBinSegment")))
+        return false;
+    const char *start = file + constants->sh_offset, *end = start + constants->sh_size;
+    size_t length = strlen(name) + 1;
+    for (const char *at = start; (at = memmem(at, (size_t)(end - at), name, length)); at++)
+        if (mangled || at == start || !isprint((unsigned char)at[-1]))
+            return true;
     return false;
 }
 
@@ -83,14 +90,14 @@ static library *find_library(const struct stat *file, int32_t arch)
     return at;
 }
 
-static library *read_library(int descriptor, const struct stat *file, const kf_gpu *gpu,
-                             const char *name)
+static library *read_library(int descriptor, const struct stat *file, bool is_library,
+                             const kf_gpu *gpu, const char *name)
 {
     size_t size = (size_t)file->st_size;
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED)
         return NULL;
-    library *added = mentions(bytes, size, name) ? malloc(sizeof *added) : NULL;
+    library *added = mentions(bytes, size, is_library, name) ? malloc(sizeof *added) : NULL;
     if (added) {
         *added = (library){libraries, file->st_dev, file->st_ino, gpu->arch, NULL};
         kf_read_options options = kf_code_read_options(gpu);
@@ -111,7 +118,7 @@ static void search_file(const char *path, const kf_gpu *gpu, const kf_kernel *li
     if (fstat(descriptor, &file) == 0) {
         library *found = find_library(&file, gpu->arch);
         if (!found)
-            found = read_library(descriptor, &file, gpu, live->name);
+            found = read_library(descriptor, &file, strcmp(path, program) != 0, gpu, live->name);
         if (found && found->binary)
             kf_code_match(found->binary, live, code);
     }
@@ -127,7 +134,7 @@ static int list_file(struct dl_phdr_info *info, size_t size, void *user)
     if (!paths)
         return 1;
     files->paths = paths;
-    char *path = strdup(info->dlpi_name[0] ? info->dlpi_name : "/proc/self/exe");
+    char *path = strdup(info->dlpi_name[0] ? info->dlpi_name : program);
     if (!path)
         return 1;
     paths[files->count++] = path;

@@ -75,6 +75,10 @@ static void a_library_is_found_once_it_is_loaded(void **state)
     barriers_of(&code, &lookup, &image_hash);
     assert_true(hash != 0 && hash == image_hash);
 
+    lookup = (kf_lookup)KF_LOOKUP_INIT;
+    lookup.barriers = KF_NOT_IN_PROCESS;
+    assert_int_equal(barriers_of(&code, &lookup, &hash), KF_UNKNOWN);
+
     /* A driver that can't name a kernel. */
     lookup = (kf_lookup)KF_LOOKUP_INIT;
     lookup.symbol = dlsym(library, name);

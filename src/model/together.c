@@ -52,10 +52,32 @@ static int64_t most_on_an_sm(const kf_gpu *gpu, const kf_party *party)
     return (int64_t)kf_divide_up(grid_of(party), gpu->sms);
 }
 
-/* For large grids: each is spread evenly, and one SM gets the odd blocks of them all. */
+/* The most that one block takes of each resource. */
+static load greediest(const kf_team *team)
+{
+    load most = {{0}};
+    for (const kf_party *party = team->parties; party < team->parties + team->count; party++) {
+        load one = {{0}};
+        add_blocks(&team->gpu, party, grid_of(party) > 0, &one);
+        for (int resource = 0; resource < RESOURCES; resource++)
+            most.of[resource] = kf_max(most.of[resource], one.of[resource]);
+    }
+    return most;
+}
+
+/* For large grids: each is spread evenly, and one SM gets the odd blocks of them all. But once one
+ * kernel has left the SMs unlike, a second can put a block too many on some, at the cost of a
+ * third.
+ */
 static load spread_load(const kf_team *team)
 {
-    load sum = {{0}};
+    int kernels = 0;
+    bool uneven = false;
+    for (const kf_party *party = team->parties; party < team->parties + team->count; party++) {
+        kernels += grid_of(party) > 0;
+        uneven |= grid_of(party) % team->gpu.sms != 0;
+    }
+    load sum = uneven && kernels > 2 ? greediest(team) : (load){{0}};
     for (const kf_party *party = team->parties; party < team->parties + team->count; party++)
         add_blocks(&team->gpu, party, most_on_an_sm(&team->gpu, party), &sum);
     return sum;
@@ -64,18 +86,13 @@ static load spread_load(const kf_team *team)
 /* For small grids: every block is charged as the greediest, so any gap takes any block. */
 static load pooled_load(const kf_team *team)
 {
-    load most = {{0}};
     int64_t blocks = 0;
-    for (const kf_party *party = team->parties; party < team->parties + team->count; party++) {
-        load one = {{0}};
-        add_blocks(&team->gpu, party, grid_of(party) > 0, &one);
-        for (int resource = 0; resource < RESOURCES; resource++)
-            most.of[resource] = kf_max(most.of[resource], one.of[resource]);
+    for (const kf_party *party = team->parties; party < team->parties + team->count; party++)
         blocks += grid_of(party);
-    }
+    load sum = greediest(team);
     for (int resource = 0; resource < RESOURCES; resource++)
-        most.of[resource] *= (int64_t)kf_divide_up(blocks, team->gpu.sms);
-    return most;
+        sum.of[resource] *= (int64_t)kf_divide_up(blocks, team->gpu.sms);
+    return sum;
 }
 
 /* The kf_limit that is most overdrawn, or KF_UNKNOWN if the load fits. */
@@ -141,19 +158,6 @@ static void keep_to_share(const kf_team *team, kf_party *party)
         party->wishes = within;
 }
 
-/* Plans each party as if it had `sms` SMs, then cuts the elastic grids to the least. */
-static bool start_small(kf_team *team, int32_t sms)
-{
-    for (size_t i = 0; i < team->count; i++) {
-        kf_party *party = &team->parties[i];
-        if (!kf_team_plan_alone(team, i, sms))
-            return false;
-        if (party->elastic && grid_of(party) > 0)
-            party->launch.grid = (kf_dim3){1, 1, 1};
-    }
-    return true;
-}
-
 /* The largest grid that is of any use to an elastic party. */
 static int64_t ceiling(const kf_team *team, const kf_party *party)
 {
@@ -164,6 +168,26 @@ static int64_t ceiling(const kf_team *team, const kf_party *party)
         kf_items_per_block((int32_t)kf_volume(party->launch.block), party->wishes.group_width);
     uint64_t covering = kf_divide_up(party->wishes.items, kf_max(1, items_a_block));
     return covering < (uint64_t)alone ? (int64_t)covering : alone;
+}
+
+static void set_elastic_grids(kf_team *team, int64_t blocks)
+{
+    for (kf_party *party = team->parties; party < team->parties + team->count; party++)
+        if (party->elastic)
+            party->launch.grid = (kf_dim3){(uint32_t)kf_min(blocks, ceiling(team, party)), 1, 1};
+}
+
+/* Plans each party as if it had `sms` SMs, then cuts the elastic grids to one block for each SM or,
+ * if that is too much, to one block. */
+static bool start_small(kf_team *team, int32_t sms)
+{
+    for (size_t i = 0; i < team->count; i++)
+        if (!kf_team_plan_alone(team, i, sms))
+            return false;
+    set_elastic_grids(team, team->gpu.sms);
+    if (!fits(team))
+        set_elastic_grids(team, 1);
+    return true;
 }
 
 /* Past one block for each SM, a grid grows by whole rounds, so that the SMs stay alike. */

@@ -118,7 +118,7 @@ static void a_lucky_placement_is_not_counted_on(void **state)
         wishes[i].items = (uint64_t)shapes[i][0] * shapes[i][1];
         wishes[i].block = (kf_dim3){shapes[i][1], 1, 1};
     }
-    assert_refused(together(3), "together-too-large", 76, 64);
+    assert_refused(together(3), "together-too-large", 100, 64);
 }
 
 static void says_what_runs_short(void **state)

@@ -69,9 +69,6 @@ static kf_launch intended_launch(const kf_gpu *gpu, const kf_kernel *kernel)
             (uint32_t)kf_max(1, kf_min(KF_DEFAULT_MIN_BLOCK, kf_max_threads(gpu, kernel)));
     if ((kernel->flags & KF_KERNEL_NEEDS_CLUSTER) && !kf_is_set(kernel->cluster))
         launch.cluster = (kf_dim3){1, 1, 1};
-    /* Code for an `a` target may have more static shared memory, and runs once opted in. */
-    if (kernel->static_smem > KF_DEFAULT_SMEM_LIMIT)
-        launch.opt_in = KF_MAX;
     return launch;
 }
 

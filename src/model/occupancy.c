@@ -19,7 +19,8 @@ static inline uint64_t word_at(const void *bytes, size_t offset)
     return word;
 }
 
-/* No cluster, required block, partitioned caching or carve-out; fields are tested two at a time. */
+/* A flat block, with no cluster, required block, partitioned caching or carve-out. Fields are
+ * tested two at a time. */
 static inline bool is_usual(const kf_kernel *kernel, const kf_launch *launch)
 {
     const size_t fixed = offsetof(kf_kernel, required_block);
@@ -27,6 +28,7 @@ static inline bool is_usual(const kf_kernel *kernel, const kf_launch *launch)
         offsetof(kf_kernel, cluster) == offsetof(kf_kernel, required_block) + sizeof(kf_dim3), "");
     return (word_at(kernel, fixed) | word_at(kernel, fixed + 8) | word_at(kernel, fixed + 16) |
             word_at(&launch->cluster, 0) | launch->cluster.z |
+            (word_at(&launch->block, offsetof(kf_dim3, y)) ^ (UINT64_C(1) << 32 | 1)) |
             (uint32_t)(launch->carveout - KF_DEFAULT) |
             (kernel->flags & KF_KERNEL_PARTITIONED_CACHING)) == 0 &&
            kernel->regs > 0 && kernel->regs <= KF_MAX_REGS && kernel->barriers >= 0 &&
@@ -45,7 +47,7 @@ KF_FLATTEN int32_t kf_blocks_per_sm(const kf_gpu *gpu, const kf_kernel *kernel,
                                     .static_smem = kernel->static_smem,
                                     .barriers = kernel->barriers,
                                     .max_threads = kernel->max_threads};
-    const kf_launch usual_launch = {.block = launch->block,
+    const kf_launch usual_launch = {.block = {launch->block.x, 1, 1},
                                     .carveout = KF_DEFAULT,
                                     .dynamic_smem = launch->dynamic_smem,
                                     .opt_in = launch->opt_in};

@@ -120,10 +120,11 @@ static void check_smem(const kf_trial *trial)
     int64_t allowed = kf_dynamic_limit(gpu, trial->kernel, launch->opt_in);
     int32_t error = no_room(trial, KF_CUDA_INVALID_VALUE);
     if (most < 0) {
-        kf_finding_help(REFUSE(trial, error, "static-smem-too-large", fixed, gpu->smem_per_block,
+        kf_finding_help(REFUSE(trial, error, "static-smem-too-large", fixed,
+                               kf_max_static_smem(gpu),
                                "the kernel has %d bytes of static shared memory, and a block on "
                                "sm_%d can have at most %d",
-                               fixed, gpu->arch, gpu->smem_per_block),
+                               fixed, gpu->arch, kf_max_static_smem(gpu)),
                         "make its `__shared__` arrays smaller");
     } else if (dynamic > most) {
         kf_finding_help(REFUSE(trial, error, "smem-too-large", dynamic, most,
@@ -134,19 +135,17 @@ static void check_smem(const kf_trial *trial)
                         gpu->smem_per_block > KF_DEFAULT_SMEM_LIMIT ? ", and opt in to them" : "");
     } else if (dynamic > allowed && launch->opt_in <= most) {
         bool opted_in = launch->opt_in != KF_DEFAULT;
-        kf_finding *finding =
-            REFUSE(trial, error, opted_in ? "smem-over-opt-in" : "smem-needs-opt-in", dynamic,
-                   allowed < 0 ? KF_UNKNOWN : allowed,
-                   "the block needs %" PRId64 " bytes of shared memory (%d static + %" PRId64
-                   " dynamic), and %s allows %" PRId64,
-                   fixed + dynamic, fixed, dynamic,
-                   opted_in ? "the kernel's opt-in" : "without an opt-in CUDA", fixed + allowed);
+        kf_finding *finding = REFUSE(
+            trial, error, opted_in ? "smem-over-opt-in" : "smem-needs-opt-in", dynamic, allowed,
+            "the block needs %" PRId64 " bytes of shared memory (%d static + %" PRId64
+            " dynamic), and %s allows %" PRId64,
+            fixed + dynamic, fixed, dynamic,
+            opted_in ? "the kernel's opt-in" : "without an opt-in CUDA", fixed + allowed);
         kf_finding_help(finding,
                         "opt in with `cudaFuncSetAttribute(kernel, "
                         "cudaFuncAttributeMaxDynamicSharedMemorySize, %" PRId64 ")`",
                         dynamic);
-        if (allowed >= 0)
-            kf_finding_help(finding, ", or pass at most %" PRId64 " dynamic bytes", allowed);
+        kf_finding_help(finding, ", or pass at most %" PRId64 " dynamic bytes", allowed);
     }
 }
 
@@ -199,12 +198,14 @@ static void refuse_cluster_size(const kf_trial *trial, int64_t size)
             limit);
 }
 
-/* The driver checks a portable cluster's size before the block's resources, and another's after. */
-static void check_cluster_size(const kf_trial *trial, bool non_portable)
+/* The driver checks the size before the block's resources, but the hardware's own limit after. */
+static void check_cluster_size(const kf_trial *trial, bool after_resources)
 {
     int64_t size = kf_volume(kf_cluster_of(trial->kernel, trial->launch));
-    if (trial->gpu->max_cluster_size &&
-        non_portable == !!(trial->launch->flags & KF_LAUNCH_NON_PORTABLE_CLUSTER) &&
+    int32_t own = trial->kernel->max_cluster;
+    bool only_hardware =
+        (trial->launch->flags & KF_LAUNCH_NON_PORTABLE_CLUSTER) && (!own || size <= own);
+    if (trial->gpu->max_cluster_size && only_hardware == after_resources &&
         size > kf_cluster_limit(trial->gpu, trial->kernel, trial->launch))
         refuse_cluster_size(trial, size);
 }

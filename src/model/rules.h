@@ -17,7 +17,7 @@ enum {
     KF_MAX_REGS = 255,
     KF_REG_UNIT = 256, /* a warp's registers come in multiples of this */
     KF_MAX_BARRIERS = 16,
-    KF_DEFAULT_SMEM_LIMIT = 48 * 1024, /* without opting in; also the most static */
+    KF_DEFAULT_SMEM_LIMIT = 48 * 1024, /* without opting in */
     KF_PORTABLE_CLUSTER = 8,
     KF_DEFAULT_STACK = 1024, /* a context reserves this for each thread in any case */
     KF_MAX_STACK = 512 * 1024
@@ -234,19 +234,29 @@ static inline int64_t kf_smem_footprint(const kf_gpu *gpu, int64_t used)
     return kf_smem_round(gpu, used + gpu->smem_reserved);
 }
 
+/* Only the `a` targets, which start at 9.0, compile with more than the default limit. */
+static inline int32_t kf_max_static_smem(const kf_gpu *gpu)
+{
+    return gpu->arch >= 90 ? gpu->smem_per_block : KF_DEFAULT_SMEM_LIMIT;
+}
+
+/* Negative if the static bytes are too many. */
 static inline int64_t kf_max_opt_in(const kf_gpu *gpu, const kf_kernel *kernel)
 {
+    if (KF_RARE(kernel->static_smem > KF_DEFAULT_SMEM_LIMIT) &&
+        kernel->static_smem > kf_max_static_smem(gpu))
+        return -1;
     return (int64_t)gpu->smem_per_block - kernel->static_smem;
 }
 
-/* The most dynamic bytes that launch; negative if the static ones or the opt-in are too many. */
+/* The most dynamic bytes that launch; negative if the static ones or the opt-in are too many. A
+ * kernel whose static bytes alone pass the default limit needs no opt-in (measured on 9.0). */
 static inline int64_t kf_dynamic_limit(const kf_gpu *gpu, const kf_kernel *kernel, int64_t opt_in)
 {
-    int64_t without = KF_DEFAULT_SMEM_LIMIT - (int64_t)kernel->static_smem;
-    if (opt_in == KF_DEFAULT)
-        return without;
+    if (opt_in == KF_DEFAULT && kernel->static_smem <= KF_DEFAULT_SMEM_LIMIT)
+        return KF_DEFAULT_SMEM_LIMIT - kernel->static_smem;
     int64_t most = kf_max_opt_in(gpu, kernel);
-    return opt_in == KF_MAX ? most : opt_in <= most ? opt_in : -1;
+    return opt_in < 0 ? most : opt_in <= most ? opt_in : -1;
 }
 
 /* The smallest carve-out that holds `bytes`, or else the largest. */

@@ -1,5 +1,6 @@
 #include "cli/subject.h"
 
+#include "binary/names.h"
 #include "cli/read.h"
 #include "model/rules.h"
 #include "model/verdict.h"
@@ -63,7 +64,9 @@ static void read_kernel(const cli_args *args, cli_subject *subject)
                                        KF_UNKNOWN, "the image that sm_%d loads lacks this kernel",
                                        judged->gpu.arch),
                         "compile the kernel for that architecture too");
-    judged->kernel.name = entry->demangled;
+    kf_name_spans parts = kf_name_parts(entry->demangled);
+    judged->kernel.name = subject->name = cli_allocated(
+        strndup(entry->demangled + parts.qualified, parts.parameters - parts.qualified));
     subject->has_launch = entry->launch != NULL;
     if (entry->launch)
         subject->given = *entry->launch;
@@ -84,6 +87,12 @@ void cli_subject_open(const cli_args *args, cli_subject *subject)
         subject->judged.kernel = described_kernel(args);
     if (cli_has(args, "partitioned-caching"))
         subject->judged.kernel.flags |= KF_KERNEL_PARTITIONED_CACHING;
+}
+
+void cli_subject_close(cli_subject *subject)
+{
+    free(subject->name);
+    kf_binary_free(subject->binary);
 }
 
 static bool says(const cli_args *args, const char *name, const char *word)

@@ -15,10 +15,12 @@ typedef struct cli_subject {
     kf_launch given;  /* the launch that the kernel's file records, or KF_LAUNCH_INIT */
     bool has_launch;  /* whether it records one */
     bool has_figures; /* false if no machine code of the kernel loads; judged.verdict says why */
+    char *name;
     kf_binary *binary;
 } cli_subject;
 
 void cli_subject_open(const cli_args *args, cli_subject *subject);
+void cli_subject_close(cli_subject *subject);
 
 /* --carveout: a percentage, or "default". */
 int32_t cli_carveout(const cli_args *args, int32_t absent);

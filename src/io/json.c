@@ -68,7 +68,10 @@ kf_status kf_json_check_version(const json_object *object, const char *key, int 
                                 const char *path, kf_error *error)
 {
     json_object *version = json_object_object_get(object, key);
-    if (!json_object_is_type(version, json_type_int) || json_object_get_int(version) < 1)
+    bool is_number = json_object_is_type(version, json_type_int) ||
+                     json_object_is_type(version, json_type_double);
+    if (!is_number || json_object_get_int(version) < 1 ||
+        json_object_get_double(version) != json_object_get_int(version))
         return KF_FAIL(error, KF_ERR_FORMAT, "%s: has no version: expected \"%s\": %d", path, key,
                        newest);
     if (json_object_get_int(version) > newest)

@@ -24,7 +24,7 @@ static inline const void *kf_sized_view(const void *theirs, void *copy, size_t s
 /* Catches a GPU that was never filled in. kf_gpu_validate is the thorough check. */
 static inline bool kf_gpu_is_usable(const kf_gpu *gpu)
 {
-    return gpu->smem_unit > 0 && gpu->sms != 0;
+    return gpu->smem_unit > 0;
 }
 
 static inline bool kf_kernel_is_usable(const kf_kernel *kernel)

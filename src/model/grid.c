@@ -20,7 +20,7 @@ int64_t kf_clusters_in_group(int64_t sms, int32_t blocks, int64_t size)
 int64_t kf_resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
                            int32_t blocks)
 {
-    if (gpu->sms < 0)
+    if (gpu->sms < 1)
         return KF_UNKNOWN;
     if (!kf_is_clustered(kernel, launch))
         return (int64_t)gpu->sms * blocks;

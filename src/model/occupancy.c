@@ -19,20 +19,23 @@ static inline uint64_t word_at(const void *bytes, size_t offset)
     return word;
 }
 
-/* A flat block, with no cluster, required block, partitioned caching or carve-out. Fields are
- * tested two at a time. */
+/* A flat block, with no cluster, required block, partitioned caching or carve-out, and every figure
+ * in its usual range. Fields that must be 0 or 1 are tested two at a time. */
 static inline bool is_usual(const kf_kernel *kernel, const kf_launch *launch)
 {
     const size_t fixed = offsetof(kf_kernel, required_block);
-    _Static_assert(
-        offsetof(kf_kernel, cluster) == offsetof(kf_kernel, required_block) + sizeof(kf_dim3), "");
-    return (word_at(kernel, fixed) | word_at(kernel, fixed + 8) | word_at(kernel, fixed + 16) |
-            word_at(&launch->cluster, 0) | launch->cluster.z |
-            (word_at(&launch->block, offsetof(kf_dim3, y)) ^ (UINT64_C(1) << 32 | 1)) |
-            (uint32_t)(launch->carveout - KF_DEFAULT) |
-            (kernel->flags & KF_KERNEL_PARTITIONED_CACHING)) == 0 &&
-           kernel->regs > 0 && kernel->regs <= KF_MAX_REGS && kernel->barriers >= 0 &&
-           kernel->barriers <= KF_MAX_BARRIERS;
+    _Static_assert(offsetof(kf_kernel, cluster) ==
+                       offsetof(kf_kernel, required_block) + sizeof(kf_dim3),
+                   "the required block and the cluster are tested as three words");
+    uint64_t rare = word_at(kernel, fixed) | word_at(kernel, fixed + 8) |
+                    word_at(kernel, fixed + 16) | word_at(&launch->cluster, 0) |
+                    (word_at(&launch->block, offsetof(kf_dim3, y)) ^ (UINT64_C(1) << 32 | 1)) |
+                    (launch->cluster.z | (uint32_t)(launch->carveout - KF_DEFAULT) |
+                     (kernel->flags & KF_KERNEL_PARTITIONED_CACHING));
+    return !rare && kernel->regs > 0 && kernel->regs <= KF_MAX_REGS && kernel->barriers >= 0 &&
+           kernel->barriers <= KF_MAX_BARRIERS &&
+           (uint32_t)kernel->static_smem <= KF_DEFAULT_SMEM_LIMIT && kernel->max_threads >= 0 &&
+           (uint64_t)launch->dynamic_smem < 1 << 30 && launch->opt_in >= KF_MAX;
 }
 
 /* Both ways apply the same rule. Given copies that plainly have nothing rare in them, the compiler
@@ -41,7 +44,7 @@ KF_FLATTEN int32_t kf_blocks_per_sm(const kf_gpu *gpu, const kf_kernel *kernel,
                                     const kf_launch *launch)
 {
     if (!gpu || gpu->size != sizeof *gpu || !kernel || kernel->size != sizeof *kernel || !launch ||
-        launch->size != sizeof *launch || !is_usual(kernel, launch))
+        launch->size != sizeof *launch || !kf_gpu_is_usable(gpu) || !is_usual(kernel, launch))
         return unusual_blocks_per_sm(gpu, kernel, launch);
     const kf_kernel usual_kernel = {.regs = kernel->regs,
                                     .static_smem = kernel->static_smem,
@@ -51,9 +54,6 @@ KF_FLATTEN int32_t kf_blocks_per_sm(const kf_gpu *gpu, const kf_kernel *kernel,
                                     .carveout = KF_DEFAULT,
                                     .dynamic_smem = launch->dynamic_smem,
                                     .opt_in = launch->opt_in};
-    if (KF_RARE(!kf_gpu_is_usable(gpu) || !kf_kernel_is_usable(&usual_kernel) ||
-                !kf_launch_is_usable(&usual_launch)))
-        return KF_UNKNOWN;
     return kf_safe_blocks(gpu, &usual_kernel, &usual_launch);
 }
 

@@ -3,18 +3,10 @@
 The scans among them are in tests/device.
 """
 
+import struct
+
 import pytest
-from containers import cubin, fatbin
-
-
-@pytest.fixture
-def explain(kernfit):
-    return lambda line, status=0: kernfit.json("explain", *line.split(), status=status)
-
-
-@pytest.fixture
-def plan(kernfit):
-    return lambda line, status=0: kernfit.json("plan", *line.split(), status=status)
+from containers import cubin, entry, fatbin
 
 
 def finding(result, code):
@@ -163,3 +155,50 @@ def test_clusters_live_in_groups_of_sms(explain):
 def test_a_large_stack_is_reserved_for_every_thread(explain):
     result = explain("--gpu h100-sxm --regs 32 --stack 65536 --block 1 --grid 1")
     assert finding(result, "stack-memory")["value"] == 65536 * 2048 * 132
+
+
+PTX, CUBIN, VARIANT_A = 1, 2, 0x100000
+
+
+def ptx(arch, version, variant=""):
+    text = f".version {version}\n.target sm_{arch}{variant}\n.visible .entry k()\n{{ ret; }}\n\0"
+    image = bytearray(entry(text.encode(), arch, PTX, VARIANT_A if variant else 0))
+    struct.pack_into("<HH", image, 24, *map(int, reversed(version.split("."))))
+    return bytes(image)
+
+
+def machine_code(arch, flags=0):
+    return entry(cubin(["k"], arch=arch), arch, CUBIN, flags)
+
+
+@pytest.fixture
+def binary(tmp_path):
+    def write(*entries):
+        path = tmp_path / "k.fatbin"
+        path.write_bytes(fatbin(*entries))
+        return path
+
+    return write
+
+
+def test_a_code_runs_on_its_own_architecture_alone(explain, binary):
+    path = binary(machine_code(90, VARIANT_A), ptx(90, "8.0", "a"))
+    result = explain(f"{path} --gpu 12.0 --block 32", 1)
+    assert (result["error"], result["blocks_per_sm"]) == (209, None)
+    assert "`a` code" in finding(result, "no-image")["message"]
+    assert explain(f"{path} --gpu 9.0 --block 32")["launchable"]
+
+
+def test_old_cubins_and_no_ptx(explain, plan, binary):
+    path = binary(machine_code(80), machine_code(90))
+    result = explain(f"{path} --gpu 12.0 --block 32", 1)
+    assert result["error"] == plan(f"{path} --gpu 12.0", 1)["error"] == 209
+    assert "sm_120" in finding(result, "no-image")["help"]
+
+
+def test_ptx_newer_than_the_driver(explain, binary):
+    launch = f"{binary(ptx(80, '7.7'))} --gpu rtx-3090 --block 32"
+    assert explain(f"{launch} --driver 11.4", 1)["error"] == 222
+    result = explain(f"{launch} --driver 11.7")
+    assert (result["launchable"], result["kernel"]["regs"]) == (None, None)
+    assert finding(result, "needs-jit")

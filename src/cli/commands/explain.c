@@ -48,7 +48,7 @@ static int run(const cli_args *args)
     if (kf_verdict_find(&judged->verdict, "sm-count-unknown"))
         cli_fail_without_sms(&judged->gpu, "whether this grid is resident");
     cli_subject_print(args, &subject);
-    kf_binary_free(subject.binary);
+    cli_subject_close(&subject);
     return judged->verdict.launchable ? CLI_OK : CLI_FAILED;
 }
 

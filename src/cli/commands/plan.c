@@ -83,7 +83,7 @@ static int run(const cli_args *args)
         emit(judged, status);
     else
         cli_subject_print(args, &subject);
-    kf_binary_free(subject.binary);
+    cli_subject_close(&subject);
     return status == KF_OK ? CLI_OK : CLI_FAILED;
 }
 

@@ -339,6 +339,10 @@ static kf_status finish_kernel(const cubin *elf, kf_parsed *parsed, const usage 
     if (regs > MOST_REGISTERS || kernel->barriers > MOST_BARRIERS ||
         (stack > INT32_MAX && stack != UNBOUNDED_STACK))
         return damaged(elf, "a kernel's registers, barriers or stack are impossible");
+    /* Only ptxas marks dynamic shared memory. cuBLAS's assembled kernels use it unmarked, and show
+     * by having no record of registers, or barriers with seemingly nothing to share. */
+    if (!used->has_regs || kernel->barriers > 0)
+        kernel->flags &= ~(uint32_t)KF_KERNEL_NO_DYNAMIC_SMEM;
     kernel->regs = (int32_t)regs;
     kernel->stack = stack == UNBOUNDED_STACK ? KF_UNKNOWN : (int32_t)stack;
     if (stack == UNBOUNDED_STACK)

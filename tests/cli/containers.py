@@ -6,6 +6,7 @@ import struct
 import sys
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 
@@ -108,6 +109,8 @@ def seeds():
     yield from (small, raw, host, cubin(["a"], table_first=True), dll([(".nv_fatb", raw)]))
     yield from (archive({"a.o": host, "b.o": small}, style) for style in ("gnu", "bsd", "windows"))
     yield zipped(triton, zipfile.ZIP_STORED)
+    with mock.patch.object(zipfile, "ZIP64_LIMIT", 10):
+        yield zipped(triton)
     yield zipped({"a.so": host, "inner.zip": zipped(triton), "b.a": archive({"b.o": host})})
 
 

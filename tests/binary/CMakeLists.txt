@@ -1,0 +1,2 @@
+kernfit_test(test_binary test_binary.c)
+kernfit_pytest(binary_cuobjdump test_cuobjdump.py)

@@ -10,7 +10,8 @@
 extern const unsigned char kf_html_css[];
 extern const unsigned char kf_html_script[];
 
-static const char *const units[] = {"text", "name", "count", "bytes", "percent", "nanoseconds"};
+static const char *const units[] = {"text",    "name",        "count", "bytes",
+                                    "percent", "nanoseconds", "detail"};
 static const char *const tones[] = {"", "good", "note", "warning", "error"};
 static const char *const styles[] = {"line", "steps", "dots", "mark"};
 
@@ -167,12 +168,21 @@ void kf_html_cell_text(FILE *out, const char *text)
     add_text(out, text);
 }
 
-void kf_html_cell_toned(FILE *out, double value, const char *text, kf_html_tone tone)
+void kf_html_cell_with_panel(FILE *out, double value, const char *text, kf_html_tone tone,
+                             int64_t panel)
 {
     fputc(',', out);
     put_number(out, '[', value);
     add_text(out, text);
-    fprintf(out, ",\"%s\"]", tones[tone]);
+    fprintf(out, ",\"%s\"", tones[tone]);
+    if (panel != KF_HTML_NO_PANEL)
+        add_number(out, (double)panel);
+    fputc(']', out);
+}
+
+void kf_html_cell_toned(FILE *out, double value, const char *text, kf_html_tone tone)
+{
+    kf_html_cell_with_panel(out, value, text, tone, KF_HTML_NO_PANEL);
 }
 
 void kf_html_panel_begin(FILE *out, int64_t panel)

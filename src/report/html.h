@@ -29,7 +29,8 @@ typedef enum kf_html_unit {
     KF_HTML_COUNT,
     KF_HTML_BYTES,
     KF_HTML_PERCENT, /* 0 to 100; a cell also shows it as a bar */
-    KF_HTML_NANOSECONDS
+    KF_HTML_NANOSECONDS,
+    KF_HTML_DETAIL /* text that the filter sees, but that shows only for the chosen row */
 } kf_html_unit;
 
 typedef enum kf_html_tone {
@@ -79,6 +80,10 @@ void kf_html_cell_text(FILE *out, const char *text);
 
 /* A cell that sorts by `value` and shows `text`, or the value if that is NULL. */
 void kf_html_cell_toned(FILE *out, double value, const char *text, kf_html_tone tone);
+
+/* The same, with a panel of its own that shows after the row's. */
+void kf_html_cell_with_panel(FILE *out, double value, const char *text, kf_html_tone tone,
+                             int64_t panel);
 
 /* What is written between these two is a panel, numbered by the caller. Rows may share one, and it
  * may come anywhere in the page, also between rows. */

@@ -1,19 +1,23 @@
 #include "cli/read.h"
+#include "report/html_listing.h"
 #include "report/listing.h"
 
 #include <stdlib.h>
 
-enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV };
+enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_HTML };
 
-static const cli_option options[] = {{"format", "text|json|csv", "the form of the output", 0}, {0}};
+static const cli_option options[] = {{"format", "text|json|csv|html", "the form of the output", 0},
+                                     {0}};
 
-static bool print(const kf_listing *listing, int format)
+static bool print(const kf_listing *listing, int format, const char *subject)
 {
     switch (format) {
     case FORMAT_JSON:
         return kf_listing_json(stdout, listing);
     case FORMAT_CSV:
         return kf_listing_csv(stdout, listing);
+    case FORMAT_HTML:
+        return kf_html_listing(stdout, listing->binary, subject, listing->gpus, listing->gpu_count);
     default:
         return kf_listing_text(stdout, listing);
     }
@@ -46,7 +50,8 @@ static int run(const cli_args *args)
 
     uint32_t arch_count;
     kf_target *archs = cli_read_targets(args, &arch_count);
-    if (!print(&(kf_listing){binary, gpus, gpu_count, archs, arch_count}, format))
+    if (!print(&(kf_listing){binary, gpus, gpu_count, archs, arch_count}, format,
+               args->operands[0]))
         cli_fail("out of memory");
     explain_emptiness(args, binary);
     int status = kf_binary_problem(binary, 0) ? CLI_BAD_INPUT : CLI_OK;

@@ -54,7 +54,7 @@ const DRAW = {
       subject && element("p", { class: "subject" }, subject),
       help && element("p", { class: "help" }, ...prose(help)),
     ),
-  table: (table) => new Table(table, (number) => drawItems(panels.get(number)?.items ?? [])).node,
+  table: (table) => new Table(table, drawPanels).node,
   plot: drawPlot,
   bars: (title, unit, ...bars) => drawBars(title, unit, bars),
   split: (title, unit, ...parts) => drawSplit(title, unit, parts),
@@ -73,6 +73,10 @@ function drawItems(items) {
     else nodes.push(node);
   }
   return nodes;
+}
+
+function drawPanels(numbers) {
+  return drawItems(numbers.flatMap((number) => panels.get(number)?.items ?? []));
 }
 
 const source = document.getElementById("items");

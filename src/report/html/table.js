@@ -1,5 +1,5 @@
 // A table that holds only the rows in view, so its length costs nothing to draw.
-// A row is ["row", panel, cell...]; a cell is a value, or [value, text, tone].
+// A row is ["row", panel, cell...]; a cell is a value, or [value, text, tone, panel].
 
 const ROW_HEIGHT = 28;
 const ROWS_IN_VIEW = 18;
@@ -15,7 +15,7 @@ function cellText(cell, unit, format = show) {
 }
 
 function isFigure(unit) {
-  return unit !== "text" && unit !== "name";
+  return !["text", "name", "detail"].includes(unit);
 }
 
 // Words must all occur in a row's text; "regs>64" compares the column whose title starts so.
@@ -61,9 +61,9 @@ function drawCell(cell, unit) {
 }
 
 class Table {
-  // `drawPanel` gives the elements of a panel, by its number.
-  constructor({ title, columns, rows }, drawPanel) {
-    Object.assign(this, { columns, rows, drawPanel, sorted: rows, shown: rows, chosen: null });
+  // `drawPanels` gives the elements of panels, by their numbers.
+  constructor({ title, columns, rows }, drawPanels) {
+    Object.assign(this, { columns, rows, drawPanels, sorted: rows, shown: rows, chosen: null });
     this.filter = element("input", { type: "search", "aria-label": "Filter rows" });
     this.count = element("span", { class: "count", role: "status" });
     this.heads = columns.map(([name, unit], i) => this.drawHead(name, unit, i));
@@ -71,7 +71,7 @@ class Table {
     const grid = element("table", {}, element("thead", {}, element("tr", {}, ...this.heads)), this.body);
     this.spacer = element("div", { class: "spacer" }, grid);
     this.scroller = element("div", { class: "scroller", tabindex: 0 }, this.spacer);
-    this.detail = element("div", { class: "detail" });
+    this.detail = element("div", { class: "chosen" });
     const tools = element("div", { class: "tools" }, element("h2", {}, title), this.count, this.filter);
     this.node = element("section", { class: "table" }, tools, this.scroller, this.detail);
 
@@ -87,7 +87,7 @@ class Table {
   drawHead(name, unit, column) {
     const button = element("button", { title: name }, name);
     button.addEventListener("click", () => this.sort(column));
-    return element("th", { scope: "col", class: isFigure(unit) ? "figure" : "" }, button);
+    return element("th", { scope: "col", class: `${isFigure(unit) ? "figure" : ""} ${unit}` }, button);
   }
 
   // Widths are fixed from a sample of rows, so that they don't change while scrolling.
@@ -99,7 +99,7 @@ class Table {
     this.columns.forEach(([name, unit], i) => {
       const lengths = sample.map((row) => cellText(row[FIRST_CELL + i], unit).length);
       const width = 24 + 7.6 * Math.min(36, Math.max(name.length + 2, ...lengths));
-      total += width;
+      if (unit !== "detail") total += width;
       if (i !== stretched) this.heads[i].style.width = `${width}px`;
     });
     this.spacer.style.minWidth = `${total}px`;
@@ -160,7 +160,8 @@ class Table {
       const text = element("dd", {}, cellText(cell, unit, showExactly));
       return cell === null ? [] : [element("div", { class: unit }, element("dt", {}, name), text)];
     });
-    this.detail.replaceChildren(element("dl", {}, ...entries), ...this.drawPanel(row[1]));
+    const panels = [row[1], ...row.filter(Array.isArray).map((cell) => cell[3])];
+    this.detail.replaceChildren(element("dl", {}, ...entries), ...this.drawPanels(panels));
     this.drawRows();
   }
 }

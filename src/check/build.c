@@ -1,0 +1,186 @@
+#include "check/build.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
+/* nvcc wraps what is local to a file in a name made from the file's path and contents. The
+ * demangler shows one of these as "(anonymous namespace)", and leaves the others. */
+static const char *const local_markers[] = {"_GLOBAL__N_", "_INTERNAL_", "__nv_static_"};
+
+/* For a symbol that can't be demangled, where it is not plain how far a local name reaches. */
+static void drop_hashes(char *text)
+{
+    enum { HASH_DIGITS = 8 };
+    for (char *at = text; (at = strchr(at, '_')); at++)
+        if (strspn(at + 1, "0123456789abcdef") >= HASH_DIGITS)
+            memset(at + 1, '0', HASH_DIGITS);
+}
+
+static void drop_local_names(char *name, bool is_demangled)
+{
+    for (size_t i = 0; i < sizeof local_markers / sizeof *local_markers; i++) {
+        char *from = strstr(name, local_markers[i]);
+        if (from && !is_demangled) {
+            drop_hashes(from);
+            continue;
+        }
+        for (char *to = from; from && (*to = *from); to++, from++)
+            if (strncmp(from, local_markers[i], strlen(local_markers[i])) == 0)
+                from += strspn(from, WORD) - 1;
+    }
+}
+
+static size_t number_name(kf_build *build, const kf_entry *entry)
+{
+    char *name = strdup(entry->demangled);
+    if (!name)
+        return KF_NO_STRING;
+    drop_local_names(name, strcmp(name, entry->kernel->name) != 0);
+    size_t number = kf_strings_add(&build->names, name, strlen(name));
+    free(name);
+    return number;
+}
+
+/* A counting sort of the entries by name. */
+static void group(kf_build *build, const kf_entry **entries, const size_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        build->kernels[numbers[i]].count++;
+    for (size_t i = 0, start = 0; i < build->names.count; i++) {
+        size_t copies = build->kernels[i].count;
+        build->kernels[i] = (kf_copies_of){build->entries + start, 0};
+        build->most_copies = copies > build->most_copies ? copies : build->most_copies;
+        start += copies;
+    }
+    for (size_t i = 0; i < count; i++) {
+        kf_copies_of *copies = &build->kernels[numbers[i]];
+        copies->at[copies->count++] = entries[i];
+    }
+}
+
+/* Frees `entries`. */
+static bool index_entries(kf_build *build, const kf_entry **entries, size_t count)
+{
+    size_t *numbers = kf_list_new(count, sizeof *numbers);
+    bool ok = entries && numbers && build->modules;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = (numbers[i] = number_name(build, entries[i])) != KF_NO_STRING;
+    build->entries = kf_list_new(count, sizeof(kf_entry *));
+    build->kernels = kf_list_new(build->names.count, sizeof *build->kernels);
+    ok = ok && build->entries && build->kernels;
+    if (ok)
+        group(build, entries, numbers, count);
+    free(numbers);
+    free(entries);
+    return ok;
+}
+
+static kf_build with_modules(size_t count)
+{
+    return (kf_build){.modules = kf_list_new(count, sizeof(kf_module *)), .module_count = count};
+}
+
+bool kf_build_of_binary(const kf_binary *binary, kf_build *out)
+{
+    *out = with_modules(kf_binary_module_count(binary));
+    for (size_t i = 0; out->modules && i < out->module_count; i++)
+        out->modules[i] = kf_binary_module(binary, i);
+    size_t count = kf_binary_entry_count(binary);
+    const kf_entry **entries = kf_list_new(count, sizeof(kf_entry *));
+    for (size_t i = 0; entries && i < count; i++)
+        entries[i] = kf_binary_entry(binary, i);
+    return index_entries(out, entries, count);
+}
+
+bool kf_build_of_listing(const kf_saved_listing *listing, kf_build *out)
+{
+    *out = with_modules(listing->module_count);
+    for (size_t i = 0; out->modules && i < out->module_count; i++)
+        out->modules[i] = &listing->modules[i];
+    const kf_entry **entries = kf_list_new(listing->entry_count, sizeof(kf_entry *));
+    for (size_t i = 0; entries && i < listing->entry_count; i++)
+        entries[i] = &listing->entries[i].entry;
+    return index_entries(out, entries, listing->entry_count);
+}
+
+void kf_build_free(kf_build *build)
+{
+    free(build->modules);
+    free(build->kernels);
+    free(build->entries);
+    free(build->images);
+    kf_strings_free(&build->names);
+    *build = (kf_build){0};
+}
+
+kf_copies_of kf_build_find(const kf_build *build, const char *name)
+{
+    size_t number = kf_strings_find(&build->names, name);
+    return number == KF_NO_STRING ? (kf_copies_of){0} : build->kernels[number];
+}
+
+static bool has_cubin_for(const kf_build *build, int32_t arch)
+{
+    for (size_t i = 0; build && i < build->module_count; i++) {
+        const kf_module *module = build->modules[i];
+        for (size_t j = 0; j < module->target_count; j++)
+            if (module->targets[j].kind == KF_CODE_CUBIN && module->targets[j].arch == arch)
+                return true;
+    }
+    return false;
+}
+
+size_t kf_build_architectures(const kf_build *build, const kf_build *other, kf_gpu out[KF_MAX_GPUS])
+{
+    size_t count = 0;
+    kf_gpu gpu = KF_GPU_INIT;
+    for (size_t i = 0; i < KF_MAX_GPUS && kf_arch_at(i, &gpu) == KF_OK; i++)
+        if (has_cubin_for(build, gpu.arch) || has_cubin_for(other, gpu.arch))
+            out[count++] = gpu;
+    return count;
+}
+
+bool kf_build_load(kf_build *build, kf_gpus gpus)
+{
+    build->gpu_count = gpus.count;
+    if (!(build->images = kf_list_new(build->module_count * gpus.count, sizeof *build->images)))
+        return false;
+    int32_t *image = build->images;
+    for (size_t i = 0; i < build->module_count; i++)
+        for (size_t gpu = 0; gpu < gpus.count; gpu++)
+            *image++ = (int32_t)kf_target_choose(&gpus.at[gpu], build->modules[i]->targets,
+                                                 build->modules[i]->target_count, NULL);
+    return true;
+}
+
+static int32_t loaded_image(const kf_build *build, const kf_module *module, size_t gpu)
+{
+    return build->images[module->index * build->gpu_count + gpu];
+}
+
+kf_presence kf_module_presence(const kf_build *build, const kf_module *module, size_t gpu)
+{
+    int32_t image = loaded_image(build, module, gpu);
+    if (image == KF_UNKNOWN)
+        return KF_STRANDED;
+    return module->targets[image].kind == KF_CODE_CUBIN ? KF_RUNS : KF_NEEDS_JIT;
+}
+
+kf_presence kf_entry_presence(const kf_build *build, const kf_entry *entry, size_t gpu)
+{
+    kf_presence presence = kf_module_presence(build, entry->module, gpu);
+    bool is_loaded = loaded_image(build, entry->module, gpu) == (int32_t)entry->image;
+    return presence == KF_RUNS && !is_loaded ? KF_ABSENT : presence;
+}
+
+kf_presence kf_kernel_presence(const kf_build *build, kf_copies_of copies, size_t gpu)
+{
+    kf_presence best = copies.count ? KF_STRANDED : KF_ABSENT;
+    for (size_t i = 0; i < copies.count && best != KF_RUNS; i++) {
+        kf_presence presence = kf_entry_presence(build, copies.at[i], gpu);
+        best = presence > best ? presence : best;
+    }
+    return best;
+}

@@ -19,7 +19,6 @@ kernfit_dependency(zstd zstd.h libzstd-dev)
 kernfit_dependency(lz4 lz4.h liblz4-dev)
 kernfit_dependency(json-c json-c/json.h libjson-c-dev)
 kernfit_dependency(iberty libiberty/demangle.h libiberty-dev)
-kernfit_dependency(minizip minizip/unzip.h libminizip-dev)
 kernfit_dependency(z zlib.h zlib1g-dev)
 if(missing_packages)
   message(FATAL_ERROR "kernfit needs libraries that are not installed. On Debian or Ubuntu:\n"

@@ -1,7 +1,7 @@
 # find_package(kernfit) gives:
 #
 #   kernfit::kernfit   the shared library
-#   kernfit::static    the static one; it needs zstd, LZ4, json-c, libiberty, minizip and zlib
+#   kernfit::static    the static one; it needs zstd, LZ4, json-c, libiberty and zlib
 #   kernfit::model     model.h alone, static, needing nothing but libc
 #   kernfit::cli       the command
 #

@@ -12,7 +12,15 @@ from itertools import count, takewhile
 from typing import Any, Union, overload
 
 from . import _native as c
-from ._errors import ArgumentError, Finding, KernfitError, call, exception_for, findings_of
+from ._errors import (
+    ArgumentError,
+    Finding,
+    KernfitError,
+    NotFoundError,
+    call,
+    exception_for,
+    findings_of,
+)
 from ._gpu import Gpu, GpuLike, gpu_list
 from ._kernel import Dim3, Kernel, kernel_fields
 from ._native import lib
@@ -136,6 +144,10 @@ class Binary(Sequence[Entry]):
         status = lib.kf_binary_find(self._handle, c.c_string(pattern or "*"), native, found, error)
         if status == c.KF_OK:
             return self._entry(found)
+        if pattern is None and status == c.KF_ERR_NOT_FOUND:
+            raise NotFoundError("there is no CUDA kernel in it")
+        if pattern is None and status == c.KF_ERR_ARGUMENT:
+            raise ArgumentError(f"pick a kernel with name=: {c.text(error.message)}")
         verdict = c.kf_verdict()
         if status == c.KF_ERR_UNSUPPORTED and gpu:
             module = found.contents.module.contents

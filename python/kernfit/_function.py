@@ -42,8 +42,9 @@ class Function:
             image, kernel = bytes(kernel), Source(None, 0)
         self._source = kernel if isinstance(kernel, Source) else source_of(kernel)
         image = image or self._source.image
+        unknown_barriers = c.KF_NOT_IN_PROCESS if self._source.made_at_run_time else c.KF_UNKNOWN
         lookup = c.kf_lookup(
-            barriers=c.number("barriers", barriers, c.KF_UNKNOWN),
+            barriers=c.number("barriers", barriers, unknown_barriers),
             image=image,
             image_size=len(image or b""),
             name=c.c_string(name or self._source.name),

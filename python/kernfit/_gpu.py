@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Union
 
 from . import _native as c
-from ._errors import ArgumentError, call
+from ._errors import ArgumentError, NoDriverError, call
 from ._native import lib
 
 _BITS = {"flags": c.GPU_FLAGS, "measured": c.FACTS, "inferred": c.FACTS}
@@ -81,7 +81,11 @@ def gpu(spec: GpuLike | None = None, *, sms: int | None = None) -> Gpu:
             return spec
         native = c.kf_gpu.from_buffer_copy(spec._native)
     elif spec is None:
-        call(lib.kf_gpu_live, c.KF_CURRENT_DEVICE, native)
+        try:
+            call(lib.kf_gpu_live, c.KF_CURRENT_DEVICE, native)
+        except NoDriverError as error:
+            message = f"{error}; name a GPU, such as 'h100-sxm'"
+            raise NoDriverError(message, cuda_error=error.cuda_error) from None
     else:
         call(lib.kf_gpu_open, c.c_string(spec), native)
     if sms is not None and lib.kf_gpu_set_sms(native, c.kf_gpu(sms=sms).sms) != c.KF_OK:

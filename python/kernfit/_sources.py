@@ -21,6 +21,7 @@ class Source:
         self.name = name
         self.image: bytes | None = None
         self.cooperative = False
+        self.made_at_run_time = False  # so no library of the process holds its code
         self.identity = ""  # stands for the code, in the tuner's cache, where that can't be read
 
     def default_stream(self) -> int:
@@ -35,6 +36,7 @@ class CupySource(Source):
     def __init__(self, kernel: Any) -> None:
         function = getattr(kernel, "kernel", kernel)  # compiles a RawKernel
         super().__init__(function, function.ptr)
+        self.made_at_run_time = True
         self._current_stream = import_module("cupy").cuda.get_current_stream
         self.cooperative = getattr(kernel, "enable_cooperative_groups", False)
         if code := getattr(kernel, "code", None):
@@ -42,6 +44,12 @@ class CupySource(Source):
 
     def default_stream(self) -> int:
         return int(self._current_stream().ptr)
+
+
+class CoreSource(Source):
+    def __init__(self, kernel: Any) -> None:
+        super().__init__(kernel, int(getattr(kernel, "handle", None) or kernel._handle))
+        self.made_at_run_time = True
 
 
 class NumbaSource(Source):
@@ -91,7 +99,7 @@ def source_of(kernel: Any, args: Sequence[Any] | None = None) -> Source:
     if kind == "CUDADispatcher":
         return NumbaSource(kernel, args)
     if package_of(kernel) == "cuda" and kind == "Kernel":
-        return Source(kernel, int(kernel.handle if hasattr(kernel, "handle") else kernel._handle))
+        return CoreSource(kernel)
     if kind in ("CUfunction", "CUkernel", "cudaFunction_t", "cudaKernel_t", "int"):
         return Source(kernel, int(kernel))
     if kind == "c_void_p":

@@ -9,7 +9,7 @@
 
 `gpu` after the language marks an example that needs one: here it is checked but not run.
 `file=NAME` saves an example for the later ones of its page, which share a folder. That folder links
-to build/, examples/, include/ and tests/, and `kernfit` is on the PATH.
+to build/, examples/, gpus/, include/ and tests/, and `kernfit` is on the PATH.
 """
 
 import ast
@@ -55,7 +55,7 @@ def folder_of(tmp_path_factory):
     def make(page):
         folder = tmp_path_factory.mktemp(page.stem)
         (folder / "build").symlink_to(BUILD)
-        for name in ("examples", "include", "tests"):
+        for name in ("examples", "gpus", "include", "tests"):
             (folder / name).symlink_to(ROOT / name)
         return folder
 

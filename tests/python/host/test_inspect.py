@@ -38,7 +38,7 @@ def test_filters_and_lookups():
         binary[len(binary)]
     with pytest.raises(kf.NotFoundError, match="sharpen"):
         binary["sharpen"]
-    with pytest.raises(kf.ArgumentError, match="blur"):
+    with pytest.raises(kf.ArgumentError, match=r"name=.*blur"):
         kf.plan(binary, "rtx-4090")
     with pytest.raises(kf.ArgumentError, match="sm_90"):
         kf.inspect(DEMO, arch="hopper")

@@ -105,7 +105,7 @@ static kf_status add_member(archive *library, const struct ar_hdr *header, range
         return KF_NO_MEMORY(error);
     library->members = members;
     members[index] = member;
-    status = kf_node_add(node, name, strlen(name), error);
+    status = kf_node_add_member(node, library->source, name, strlen(name), error);
     if (status == KF_OK && library->source->stream)
         read_member(library, index); /* now, as it goes by */
     return status;

@@ -15,7 +15,7 @@
 #ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 #define KF_MAX_IMAGE_BYTES (1024 * KF_MIB)
 /* A part of a zip member up to this size is copied to memory, where it can be read in any order.
- * A larger one is read as it is inflated, and can go back as far as the ring holds. */
+ * A larger one is read as it is inflated, through a ring. */
 #define KF_SMALL_MEMBER (16 * KF_MIB)
 #define KF_RING_BYTES (4 * KF_MIB)
 #else /* so that small inputs take every path */

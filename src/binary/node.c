@@ -54,6 +54,15 @@ kf_status kf_node_add(kf_node *parent, const char *name, size_t length, kf_error
     return KF_OK;
 }
 
+kf_status kf_node_add_member(kf_node *parent, const kf_source *source, const char *name,
+                             size_t length, kf_error *error)
+{
+    length = kf_min(length, KF_MAX_MEMBER_NAME);
+    kf_status status =
+        kf_input_charge(source->input, sizeof *parent + strlen(parent->label) + length, error);
+    return status == KF_OK ? kf_node_add(parent, name, length, error) : status;
+}
+
 static void free_modules(kf_node *node)
 {
     for (kf_found *found = node->modules, *next; found; found = next) {

@@ -112,6 +112,10 @@ KF_PRINTF(3, 4) void kf_node_complain(kf_node *node, kf_status status, const cha
 /* Adds an empty child, which moves the others. `name` follows the parent's label, if it has one. */
 kf_status kf_node_add(kf_node *parent, const char *name, size_t length, kf_error *error);
 
+/* The same for an archive's member. Its node and name count as unpacked from the source. */
+kf_status kf_node_add_member(kf_node *parent, const kf_source *source, const char *name,
+                             size_t length, kf_error *error);
+
 void kf_node_destroy(kf_node *node);
 
 /* ---- The kinds of file. Each returns what stopped it, and reports lesser problems itself. ---- */

@@ -93,8 +93,8 @@ bool kf_is_coff(const kf_head *head)
     return find_coff_table(head, &table);
 }
 
-/* Linking cuts names to eight bytes. An object's longer names read "/4", and are not looked up:
- * objects are not linked, so there is nothing to tell apart. */
+/* Linking cuts names to eight bytes. An object's longer names read "/4"; those sections are
+ * searched like any other, and go unnamed. */
 static kf_section_role coff_role(const char *name)
 {
     return strcmp(name, ".nv_fatb") == 0   ? KF_SECTION_FATBINS

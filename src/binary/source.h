@@ -41,7 +41,7 @@ typedef struct kf_stream kf_stream;
 typedef struct kf_source {
     kf_input *input;
     const uint8_t *bytes; /* if set, read this instead of the input */
-    kf_stream *stream;    /* likewise; for one thread, and going back far is slow */
+    kf_stream *stream;    /* likewise; for one thread, and best read in order */
     uint64_t base, size;
 } kf_source;
 
@@ -69,7 +69,7 @@ kf_stream *kf_stream_open(const kf_source *packed, bool deflated, uint64_t size,
 kf_status kf_stream_read(kf_stream *stream, uint64_t offset, uint8_t *out, size_t length,
                          kf_error *error);
 
-/* Reads to the end, if no read has yet, so that the checksum is checked. */
+/* Reads to the end, so that the checksum is checked. */
 kf_status kf_stream_verify(kf_stream *stream, kf_error *error);
 void kf_stream_close(kf_stream *stream);
 

@@ -127,7 +127,7 @@ static kf_status list_members(zip *archive, kf_zip_directory *directory, kf_erro
         if (!members)
             return KF_NO_MEMORY(error);
         archive->members = members;
-        if ((status = kf_node_add(archive->node, name, kf_min(length, KF_MAX_MEMBER_NAME), error)))
+        if ((status = kf_node_add_member(archive->node, archive->source, name, length, error)))
             return status;
         item.label = archive->node->children[item.child].label;
         members[archive->count++] = item;

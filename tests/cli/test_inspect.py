@@ -141,6 +141,12 @@ def test_filters_by_name(kernfit, pattern, count):
     assert len(listing["kernels"]) == count
 
 
+def test_says_why_nothing_loads_on_a_gpu(kernfit):
+    notes = kernfit("inspect", FIXTURES / "lz4.fatbin", "--gpu", "sm_86,sm_90").stderr
+    assert notes.count("[no-image]") == 1
+    assert "nothing here loads on sm_90: the binary has sm_80" in notes
+
+
 def test_a_gpu_adds_the_best_launch(kernfit, root):
     arguments = (root / "examples/demo/kernels.fatbin", "--kernel", "blur", "--gpu", "h100-sxm")
     ((fit,),) = [kernel["gpus"] for kernel in kernfit.json("inspect", *arguments)["kernels"]]

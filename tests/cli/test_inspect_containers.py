@@ -166,6 +166,14 @@ def test_a_large_member_reads_as_the_file_does(read, table_first, arguments):
     assert contents(read(zipped({"lib.so": library}), *arguments)) == alone
 
 
+def test_section_names_far_before_the_table_as_lld_leaves_them(read):
+    library = large_library()
+    (table,) = struct.unpack_from("<Q", library, 40)
+    moved = struct.pack("<Q", table + len(PADDING))
+    library = library[:40] + moved + library[48:table] + PADDING + library[table:]
+    assert contents(read(zipped({"lib.so": library}))) == contents(read(library))
+
+
 def test_large_archives_and_zips_within_a_zip(read):
     members = {"a": HOST, "b": elf([(".data", PADDING), (".nv_fatbin", SMALL)]), "c": SMALL}
     outer = zipped({"lib.a": archive(members), "in.zip": zipped(members, zipfile.ZIP_STORED)})

@@ -1,6 +1,7 @@
 #include "cli/read.h"
 #include "report/html_listing.h"
 #include "report/listing.h"
+#include "report/text.h"
 
 #include <stdlib.h>
 
@@ -36,6 +37,20 @@ static void explain_emptiness(const cli_args *args, const kf_binary *binary)
         cli_warn("there is CUDA code, but no compiled kernel");
 }
 
+static void explain_no_image(const kf_binary *binary, const kf_gpu *gpu)
+{
+    const kf_module *module, *first = kf_binary_module(binary, 0);
+    for (size_t i = 0; (module = kf_binary_module(binary, i)); i++)
+        if (kf_target_choose(gpu, module->targets, module->target_count, NULL) != KF_UNKNOWN)
+            return;
+    if (!first)
+        return;
+    kf_verdict verdict = KF_VERDICT_INIT;
+    kf_target_choose(gpu, first->targets, first->target_count, &verdict);
+    verdict.findings[0].severity = KF_NOTE; /* a listing passes no judgement: `check` does */
+    kf_text_finding(stderr, gpu->name, &verdict.findings[0]);
+}
+
 static int run(const cli_args *args)
 {
     if (args->operand_count == 0)
@@ -53,7 +68,10 @@ static int run(const cli_args *args)
     if (!print(&(kf_listing){binary, gpus, gpu_count, archs, arch_count}, format,
                args->operands[0]))
         cli_fail("out of memory");
+    fflush(stdout);
     explain_emptiness(args, binary);
+    for (size_t i = 0; i < gpu_count; i++)
+        explain_no_image(binary, &gpus[i]);
     int status = kf_binary_problem(binary, 0) ? CLI_BAD_INPUT : CLI_OK;
     kf_binary_free(binary);
     free(archs);

@@ -2,22 +2,24 @@
 
 Each variant runs in several processes, which take turns on one core in a shuffled order, so that
 drift and the luck of one process's memory layout fall on all variants alike. A figure is the
-median, over the rounds, of the variant's difference from the plain processes of the same round.
+median difference from the plain processes of the same round. The same for each process alone shows
+the noise.
 """
 
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+from statistics import median
 
 FRAMEWORKS = Path(__file__).resolve().parents[2] / "tests/audit/programs/frameworks.py"
 SKIPPED = 77
 MEMORY_LAUNCHES = 10_000_000
-# Steps to a turn, which then takes some tens of milliseconds.
-SCENES = {"eager": 2, "graph": 4, "compile": 10, "triton": 100, "cupy": 100, "jax": 50}
+# Steps to a turn. Turns are short, as a shared host's speed changes from one moment to the next.
+SCENES = {"eager": 1, "graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}
 
 
 class Worker:
@@ -39,35 +41,41 @@ class Worker:
         return float(self.read())
 
 
-def compare(
-    name: str, variants: dict[str, list[str]], copies: int, rounds: int, amount: int
-) -> None:
-    workers = [(v, Worker(command)) for v, command in variants.items() for _ in range(copies)]
+def take_turns(workers: list[tuple[str, Worker]], seconds: float, amount: int) -> list[list[float]]:
+    """Each worker's time in each round."""
     for _, worker in workers:
         worker.read()
         os.sched_setaffinity(worker.process.pid, [max(os.sched_getaffinity(0))])
-    times: dict[str, list[float]] = {variant: [] for variant in variants}
-    order = random.Random(0)
-    for _ in range(rounds):
-        order.shuffle(workers)
-        turns = [(variant, worker.time(amount)) for variant, worker in workers]
-        for variant, means in times.items():
-            means.append(statistics.median(time for v, time in turns if v == variant))
+    times: list[list[float]] = [[] for _ in workers]
+    order = list(range(len(workers)))
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        random.shuffle(order)
+        for index in order:
+            times[index].append(workers[index][1].time(amount))
     for _, worker in workers:
         assert worker.process.stdin
         worker.process.stdin.close()
     for _, worker in workers:
         worker.process.wait()
+    return times
 
-    plain = times.pop("plain")
-    base = statistics.median(plain)
-    print(f"{name}: {base / 1000:.3f} us plain")
-    for variant, means in times.items():
-        added = [mine - theirs for mine, theirs in zip(means, plain, strict=True)]
-        low, middle, high = (ns / 1000 for ns in statistics.quantiles(added))
-        percent = 100_000 * middle / base
+
+def compare(
+    name: str, variants: dict[str, list[str]], copies: int, seconds: float, amount: int
+) -> None:
+    workers = [(v, Worker(command)) for v, command in variants.items() for _ in range(copies)]
+    times = take_turns(workers, seconds, amount)
+    rows = {v: times[i * copies : (i + 1) * copies] for i, v in enumerate(variants)}
+    plain = [median(turns) for turns in zip(*rows["plain"], strict=True)]
+    base = median(plain)
+    print(f"{name}: {base / 1000:.3f} us plain, {len(plain)} rounds")
+    for variant, own in rows.items():
+        added = [[a - b for a, b in zip(row, plain, strict=True)] for row in own]
+        middle = median(ns for row in added for ns in row)
+        each = " ".join(f"{100 * median(row) / base:+.1f}" for row in added)
         print(
-            f"  {variant:16} {middle:+9.3f} us {percent:+6.1f}%  (quartiles {low:+.3f} {high:+.3f})"
+            f"  {variant:15}{middle / 1000:+10.3f} us {100 * middle / base:+6.1f}%   each: {each}"
         )
     sys.stdout.flush()
 
@@ -77,21 +85,21 @@ def main(build: Path, parts: list[str], traces: str) -> None:
     run = [str(build / "bin/kernfit"), "run", "--quiet", "-o", traces]
 
     def variants(program: list[str], *flags: str) -> dict[str, list[str]]:
-        watched = {f"run {flag}": [*run, *flag.split(), "--", *program] for flag in ("", *flags)}
-        return {"plain": program, "plain, again": program, **watched}
+        return {"plain": program} | {f"run {f}": [*run, *f.split(), "--", *program] for f in flags}
 
     for part in parts or ["launch", "memory", *SCENES]:
+        program = [sys.executable, str(FRAMEWORKS), part, "--serve"]
         if part == "launch":
             floor = {"empty callback": [launcher, "--empty-callback"]}
-            compare("a launch", variants([launcher], "--fix", "--time") | floor, 4, 40, 9)
+            compare("a launch", variants([launcher], "", "--fix", "--time") | floor, 4, 8, 3)
         elif part == "memory":
             command = [*run, "--", launcher, "--memory", str(MEMORY_LAUNCHES)]
             sizes = subprocess.run(command, check=True, capture_output=True, text=True).stdout
             print(f"resident KB after each tenth of {MEMORY_LAUNCHES:,} launches:", *sizes.split())
+        elif part == "eager":
+            compare("a training step", variants(program, "", "--fix"), 3, 25, SCENES[part])
         else:
-            program = [sys.executable, str(FRAMEWORKS), part, "--serve"]
-            copies = 3 if part == "eager" else 2
-            compare(f"a step of {part}", variants(program, "--fix"), copies, 16, SCENES[part])
+            compare(f"a step of {part}", variants(program, "--fix"), 2, 2, SCENES[part])
 
 
 if __name__ == "__main__":

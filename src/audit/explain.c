@@ -58,23 +58,20 @@ static void add_failure(int32_t error, kf_verdict *verdict)
                     "driver for CUDA 12.9 or later gives its reason");
 }
 
-static void keep_findings(kf_verdict *verdict, bool (*wanted)(const kf_finding *))
+static void drop_finding(kf_verdict *verdict, const char *code)
 {
     int32_t kept = 0;
     for (int32_t i = 0; i < verdict->finding_count; i++)
-        if (wanted(&verdict->findings[i]))
+        if (strcmp(verdict->findings[i].code, code) != 0)
             verdict->findings[kept++] = verdict->findings[i];
     verdict->finding_count = kept;
 }
 
-static bool is_error(const kf_finding *finding)
+static void keep_errors(kf_verdict *verdict)
 {
-    return finding->severity == KF_ERROR;
-}
-
-static bool is_not_lost_l1(const kf_finding *finding)
-{
-    return strcmp(finding->code, "l1-lost") != 0;
+    while (verdict->finding_count &&
+           verdict->findings[verdict->finding_count - 1].severity != KF_ERROR)
+        verdict->finding_count--;
 }
 
 kf_launch kf_call_as_run(const kf_call *call)
@@ -87,20 +84,46 @@ kf_launch kf_call_as_run(const kf_call *call)
     return launch;
 }
 
+/* The driver sizes a cooperative grid without the launch's own carve-out, so it accepts grids that
+ * the carve-out can't hold. */
+static bool escapes_cooperative_check(const kf_gpu *gpu, const kf_kernel *kernel, kf_launch launch,
+                                      uint32_t marks)
+{
+    kf_verdict verdict = KF_VERDICT_INIT;
+    launch.carveout = KF_DEFAULT;
+    return marks & KF_MARK_OWN_CARVEOUT && launch.flags & KF_LAUNCH_COOPERATIVE &&
+           kf_explain(gpu, kernel, &launch, &verdict) == KF_OK && !verdict.error;
+}
+
 static void ask_model(const kf_gpu *gpu, const kf_kernel *kernel, const kf_call *call,
                       kf_verdict *verdict)
 {
     kf_kernel least = KF_KERNEL_INIT; /* breaks only the limits that every kernel would */
     kf_launch launch = kf_call_as_run(call);
     launch.carveout = call->launch.carveout; /* one from --fix only looks like a cap on blocks */
+    if ((!call->error || call->marks & KF_MARK_HANG_REFUSED) &&
+        escapes_cooperative_check(gpu, kernel, launch, call->marks))
+        launch.flags ^= KF_LAUNCH_COOPERATIVE | KF_LAUNCH_BLOCKS_WAIT;
     *verdict = (kf_verdict)KF_VERDICT_INIT;
     if (call->marks & KF_MARK_UNLISTED || call->error == KF_CUDA_NO_BINARY_FOR_GPU ||
         kf_explain(gpu, kernel->regs == KF_UNKNOWN ? &least : kernel, &launch, verdict) != KF_OK)
         kf_verdict_clear(verdict);
-    if (kernel->regs == KF_UNKNOWN || call->error)
-        keep_findings(verdict, is_error);
-    if (call->fixed_carveout != KF_DEFAULT)
-        keep_findings(verdict, is_not_lost_l1);
+    if (kernel->regs == KF_UNKNOWN || (call->error && verdict->error))
+        keep_errors(verdict);
+    /* A cache preference sets a carve-out that can't be read. */
+    if (call->fixed_carveout != KF_DEFAULT || call->marks & KF_MARK_CACHE_CONFIG)
+        drop_finding(verdict, "l1-lost");
+    if (!kf_must_be_resident(&launch)) /* no report shows the count that it is about */
+        drop_finding(verdict, "clusters-at-most");
+}
+
+bool kf_call_hangs(const kf_gpu *gpu, const kf_kernel *kernel, const kf_call *call)
+{
+    kf_verdict verdict;
+    if (!(call->launch.flags & KF_LAUNCH_COOPERATIVE))
+        return false;
+    ask_model(gpu, kernel, call, &verdict);
+    return !verdict.launchable && !verdict.error;
 }
 
 void kf_call_explain(const kf_gpu *gpu, const kf_kernel *kernel, const kf_call *call,
@@ -114,8 +137,10 @@ void kf_call_explain(const kf_gpu *gpu, const kf_kernel *kernel, const kf_call *
                                        "the launch ran, though kernfit expects %s", doubted.code),
                         "please report this, with the trace");
     }
-    if (call->error && verdict->launchable)
+    if (call->error && verdict->launchable) {
+        keep_errors(verdict);
         add_failure(call->error, verdict);
+    }
     verdict->error = call->error;
     if (call->marks & KF_MARK_OPT_IN_ADDED && !call->error)
         kf_finding_help(kf_verdict_add(verdict, KF_WARNING, "opt-in-added",
@@ -145,7 +170,7 @@ static void add_untouched(const kf_gpu *gpu, const kf_kernel *kernel, const kf_c
         snprintf(blocks, sizeof blocks, ", and an SM holds %d of its blocks, not %d",
                  now.blocks_per_sm, then.blocks_per_sm);
     if (l1 >= NOTABLE_L1) /* the same loss, with its cause */
-        keep_findings(verdict, is_not_lost_l1);
+        drop_finding(verdict, "l1-lost");
     kf_finding *finding =
         kf_verdict_add(verdict, l1 >= NOTABLE_L1 || costs_blocks ? KF_WARNING : KF_NOTE,
                        "smem-untouched", call->launch.dynamic_smem, touched,
@@ -180,7 +205,7 @@ int32_t kf_call_fitted_carveout(const kf_gpu *gpu, const kf_kernel *kernel, cons
 {
     /* Kernels with different carve-outs can't share an SM, so one meant to overlap is left too. */
     if (call->launch.flags & KF_LAUNCH_COOPERATIVE || call->launch.carveout != KF_DEFAULT ||
-        call->marks & (KF_MARK_GRAPH | KF_MARK_OVERLAPS | KF_MARK_CACHE_CONFIG))
+        call->marks & (KF_MARK_GRAPH | KF_MARK_OVERLAPS))
         return KF_DEFAULT;
     kf_verdict verdict;
     ask_model(gpu, kernel, call, &verdict);

@@ -17,6 +17,9 @@ kf_launch kf_call_as_run(const kf_call *call);
 void kf_call_explain(const kf_gpu *gpu, const kf_kernel *kernel, const kf_call *call,
                      kf_verdict *verdict);
 
+/* Whether it is a cooperative grid that the driver accepts, but that can't all be resident. */
+bool kf_call_hangs(const kf_gpu *gpu, const kf_kernel *kernel, const kf_call *call);
+
 /* Adds what --touched found, if it watched the call. */
 void kf_call_explain_touched(const kf_gpu *gpu, const kf_kernel *kernel, const kf_call *call,
                              const kf_tally *tally, kf_verdict *verdict);

@@ -30,7 +30,8 @@ enum {
     KF_MARK_HANG_REFUSED = 1 << 2, /* by --refuse-hangs */
     KF_MARK_OVERLAPS = 1 << 3,     /* may start before the kernel ahead of it ends */
     KF_MARK_CACHE_CONFIG = 1 << 4, /* the program chose a split of L1 through the older calls */
-    KF_MARK_UNLISTED = 1 << 5      /* stands for a kernel's launches past the limit, of any shape */
+    KF_MARK_UNLISTED = 1 << 5,     /* stands for a kernel's launches past the limit, of any shape */
+    KF_MARK_OWN_CARVEOUT = 1 << 6  /* the carve-out is the launch's attribute, not the kernel's */
 };
 
 /* A launch as the program made it, and what came of it. Equal ones are counted together. It has no

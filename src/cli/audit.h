@@ -7,13 +7,17 @@
 
 #define CLI_FAIL_ON "error|warning|note|never"
 
-/* Whether the audit has a finding as severe as --fail-on, which defaults to `error`. With the flag
- * given, a process that could not be watched fails too: nothing is known about it. */
+/* The mildest severity that fails: KF_ERROR by default, and below KF_NOTE for "never". */
+static inline int32_t cli_fail_on(const cli_args *args)
+{
+    return KF_ERROR - cli_choice(args, "fail-on");
+}
+
+/* With --fail-on given, a process that could not be watched fails too: nothing is known of it. */
 static inline bool cli_audit_fails(const cli_args *args, const kf_audit *audit)
 {
-    int32_t least = KF_ERROR - cli_choice(args, "fail-on");
-    return least >= KF_NOTE &&
-           (audit->worst >= least || (cli_has(args, "fail-on") && kf_audit_is_blind(audit)));
+    return cli_fail_on(args) >= KF_NOTE && (audit->worst >= cli_fail_on(args) ||
+                                            (cli_has(args, "fail-on") && kf_audit_is_blind(audit)));
 }
 
 #endif

@@ -26,7 +26,10 @@ const char *kf_say_share(const kf_view *view, kf_share share, char text[KF_SENTE
 /* What ran on a GPU, or what would fail there. */
 const char *kf_say_view(const kf_view *view, char text[KF_SENTENCE_SIZE]);
 
-/* What a replay could not do exactly, from 0 until NULL. */
+/* What the program as a whole could do better, whoever chose its launches. From 0 until NULL. */
+const char *kf_say_hint(const kf_view *view, int index, char text[KF_SENTENCE_SIZE]);
+
+/* What a replay could not do exactly, likewise. */
 const char *kf_say_caveat(const kf_view *view, int index, char text[KF_SENTENCE_SIZE]);
 
 /* What the flags changed in a kernel's launches, likewise. */
@@ -38,6 +41,9 @@ const char *kf_say_libraries(const kf_view *view, char text[KF_SENTENCE_SIZE]);
 /* Whether a cause deserves its help and its cases: an error, or a warning about time that counts.
  */
 bool kf_cause_matters(const kf_cause *cause);
+
+int64_t kf_view_causes(const kf_view *view, int32_t severity);
+const char *kf_subject_origin(const kf_subject *subject); /* a library, or "you" */
 
 /* The measured carve-out if there is one, else the model's, else KF_UNKNOWN. */
 int64_t kf_row_carveout(const kf_row *row, bool *measured);

@@ -25,20 +25,12 @@ static double occupancy_percent(const kf_row *row)
                : NAN;
 }
 
-static const char *origin_of(const kf_subject *subject)
-{
-    return subject->recorded->library ? subject->recorded->library : "you";
-}
-
 static void write_facts(FILE *out, const kf_audit *audit, const kf_view *view)
 {
-    double counts[KF_ERROR + 1] = {0};
-    for (size_t i = 0; i < view->causes.count; i++)
-        counts[((const kf_cause *)view->causes.at[i])->severity]++;
     char different[KF_SENTENCE_SIZE];
     snprintf(different, sizeof different, "%s different", KF_GROUPED(view->share.shapes));
-    kf_html_fact(out, "Errors", KF_HTML_COUNT, counts[KF_ERROR], NULL);
-    kf_html_fact(out, "Warnings", KF_HTML_COUNT, counts[KF_WARNING], NULL);
+    kf_html_fact(out, "Errors", KF_HTML_COUNT, (double)kf_view_causes(view, KF_ERROR), NULL);
+    kf_html_fact(out, "Warnings", KF_HTML_COUNT, (double)kf_view_causes(view, KF_WARNING), NULL);
     kf_html_fact(out, "Launches", KF_HTML_COUNT, (double)view->share.launches, different);
     kf_html_fact(out, "Kernels", KF_HTML_COUNT, (double)view->subjects.count, NULL);
     if (view->share.time_ns)
@@ -75,6 +67,8 @@ static void write_findings(FILE *out, const kf_view *view)
     }
     if (!any && view->share.shapes)
         kf_html_say(out, KF_HTML_GOOD, "No launch fails, and none of your own wastes the GPU.");
+    for (int i = 0; kf_say_hint(view, i, words); i++)
+        kf_html_say(out, KF_HTML_NOTE, "%s.", words);
     if (*kf_say_libraries(view, words))
         kf_html_say(out, KF_HTML_PLAIN,
                     "Waste in launches that %s chose is only noted in the table below.", words);
@@ -91,8 +85,8 @@ static void write_changes(FILE *out, const kf_view *view)
         for (int index = 0; kf_say_change(subject, index, words); index++, begun = true) {
             if (!begun) {
                 kf_html_table(out, "What kernfit changed");
-                kf_html_column(out, "Kernel", KF_HTML_NAME);
-                kf_html_column(out, "Change", KF_HTML_TEXT);
+                kf_html_column(out, "Kernel", KF_HTML_TEXT);
+                kf_html_column(out, "Change", KF_HTML_NAME);
             }
             kf_html_row(out, KF_HTML_NO_PANEL);
             kf_html_cell_text(out, subject->recorded->label);
@@ -130,7 +124,7 @@ static void write_charts(FILE *out, const kf_view *view)
     for (size_t i = 0; i < view->subjects.count && i < BARS_SHOWN; i++) {
         const kf_subject *subject = view->subjects.at[i];
         kf_html_bar(out, subject->recorded->label,
-                    timed ? (double)subject->share.time_ns : subject->share.threads,
+                    timed ? time_of(subject->share) : subject->share.threads,
                     tone_of(subject->main));
     }
     kf_html_plot(
@@ -168,7 +162,7 @@ static void write_row(FILE *out, const kf_row *row, int64_t panel, uint32_t mode
     bool measured;
     kf_html_row(out, panel);
     kf_html_cell_text(out, row->subject->recorded->label);
-    kf_html_cell_text(out, origin_of(row->subject));
+    kf_html_cell_text(out, kf_subject_origin(row->subject));
     kf_html_cell(out, (double)row->share.launches);
     if (modes & KF_MODE_TIME)
         kf_html_cell(out, time_of(row->share));

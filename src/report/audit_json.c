@@ -152,6 +152,10 @@ static void add_view(json_object *document, const kf_view *view)
     put_number(object, "different", view->share.shapes);
     put_number(object, "failing", view->failing.shapes);
     put_number(object, "skipped", view->skipped.shapes);
+    char hint[KF_SENTENCE_SIZE];
+    kf_json_put(object, "hints", json_object_new_array());
+    for (int i = 0; kf_say_hint(view, i, hint); i++)
+        add_item(object, "hints", kf_json_text(hint));
     for (size_t i = 0; i < view->causes.count; i++)
         add_cause(document, view->causes.at[i]);
     for (size_t i = 0; i < view->subjects.count; i++)

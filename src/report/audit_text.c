@@ -140,7 +140,7 @@ static bool print_times(FILE *out, const kf_audit *audit, const kf_view *view)
         kf_table_text(table, KF_GROUPED(subject->share.launches));
         kf_table_number(table, subject->main->occupancy.blocks_per_sm);
         kf_table_format(table, "%" PRId64 " KB", carveout / KB);
-        kf_table_text(table, subject->recorded->library ? subject->recorded->library : "you");
+        kf_table_text(table, kf_subject_origin(subject));
         kf_table_text(table, subject->recorded->label);
     }
     fputc('\n', out);
@@ -149,11 +149,9 @@ static bool print_times(FILE *out, const kf_audit *audit, const kf_view *view)
 
 static void print_tally(FILE *out, const kf_view *view)
 {
-    int64_t counts[KF_ERROR + 1] = {0};
-    for (size_t i = 0; i < view->causes.count; i++)
-        counts[((const kf_cause *)view->causes.at[i])->severity]++;
-    fprintf(out, "\n%" PRId64 " error%s, %" PRId64 " warning%s.\n", counts[KF_ERROR],
-            kf_plural(counts[KF_ERROR]), counts[KF_WARNING], kf_plural(counts[KF_WARNING]));
+    int64_t errors = kf_view_causes(view, KF_ERROR), warnings = kf_view_causes(view, KF_WARNING);
+    fprintf(out, "\n%" PRId64 " error%s, %" PRId64 " warning%s.\n", errors, kf_plural(errors),
+            warnings, kf_plural(warnings));
     char words[KF_SENTENCE_SIZE];
     if (*kf_say_libraries(view, words))
         fprintf(out, "Waste in launches that %s chose is left out; --all shows it.\n", words);
@@ -164,7 +162,9 @@ static void print_tally(FILE *out, const kf_view *view)
 bool kf_text_audit(FILE *out, const kf_audit *audit)
 {
     bool good = true;
-    size_t processes = audit->trace->processes.count;
+    size_t processes = 0;
+    for (size_t i = 0; i < audit->trace->processes.count; i++)
+        processes += ((const kf_trace_process *)audit->trace->processes.at[i])->launches > 0;
     for (size_t i = 0; i < audit->views.count; i++) {
         const kf_view *view = audit->views.at[i];
         fputs(i ? "\nkernfit: " : "kernfit: ", out);
@@ -172,6 +172,9 @@ bool kf_text_audit(FILE *out, const kf_audit *audit)
         fprintf(out, processes > 1 && audit->views.count == 1 ? " (%zu processes)\n" : "\n",
                 processes);
         print_causes(out, audit, view);
+        char hint[KF_SENTENCE_SIZE];
+        for (int index = 0; kf_say_hint(view, index, hint); index++)
+            print_line(out, index ? "hint: " : "\nhint: ", NULL, hint);
         print_changes(out, audit, view);
         if (view->share.time_ns)
             good &= print_times(out, audit, view);

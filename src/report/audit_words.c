@@ -5,6 +5,9 @@
 #include <string.h>
 
 #define MINOR_PERCENT 1
+#define HINT_PERCENT 25
+#define HINT_LAUNCHES 1000 /* a shorter run is mostly set-up */
+#define SHORT_NS 5000      /* about what a launch costs the host */
 #define KB 1024
 
 KF_PRINTF(2, 3) static const char *append(char text[KF_SENTENCE_SIZE], const char *format, ...)
@@ -73,6 +76,36 @@ const char *kf_say_view(const kf_view *view, char text[KF_SENTENCE_SIZE])
                failing == 1 ? "s" : "");
     return append(text, " on %s, of the %s different one%s replayed", view->gpu->name,
                   KF_GROUPED(view->share.shapes), kf_plural(view->share.shapes));
+}
+
+const char *kf_say_hint(const kf_view *view, int index, char text[KF_SENTENCE_SIZE])
+{
+    if (!view->share.time_ns || view->share.launches < HINT_LAUNCHES)
+        return NULL;
+    kf_share brief = {0}, narrow = {0};
+    for (size_t i = 0; i < view->rows.count; i++) {
+        const kf_row *row = view->rows.at[i];
+        if (!row->share.time_ns || !row->occupancy.blocks_per_sm)
+            continue;
+        if (row->share.time_ns / SHORT_NS < row->share.launches)
+            kf_add(&brief.launches,
+                   row->recorded->call.marks & KF_MARK_GRAPH ? 0 : row->share.launches);
+        else if (kf_grid_blocks(&row->subject->kernel, &row->launch) <= view->gpu->sms / 2)
+            kf_add(&narrow.time_ns, row->share.time_ns);
+    }
+    double percent = 100 * (double)brief.launches / (double)view->share.launches;
+    text[0] = '\0';
+    if (percent >= HINT_PERCENT && index-- == 0)
+        return append(text,
+                      "%.0f%% of the launches run for under %s, about what each costs the host: "
+                      "capture them in a CUDA graph, or fuse them, as `torch.compile` does",
+                      percent, KF_DURATION(SHORT_NS));
+    if (percent_of_time(view, narrow) >= HINT_PERCENT && index == 0)
+        return append(text,
+                      "%.0f%% of the GPU time is in grids that leave half of the SMs idle or more: "
+                      "use larger batches, or run independent work on other streams",
+                      percent_of_time(view, narrow));
+    return NULL;
 }
 
 const char *kf_say_caveat(const kf_view *view, int index, char text[KF_SENTENCE_SIZE])
@@ -144,6 +177,19 @@ bool kf_cause_matters(const kf_cause *cause)
     if (cause->severity != KF_WARNING)
         return cause->severity == KF_ERROR;
     return !cause->share.time_ns || percent_of_time(cause->view, cause->share) >= MINOR_PERCENT;
+}
+
+int64_t kf_view_causes(const kf_view *view, int32_t severity)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < view->causes.count; i++)
+        count += ((const kf_cause *)view->causes.at[i])->severity == severity;
+    return count;
+}
+
+const char *kf_subject_origin(const kf_subject *subject)
+{
+    return subject->recorded->library ? subject->recorded->library : "you";
 }
 
 int64_t kf_row_carveout(const kf_row *row, bool *measured)

@@ -12,6 +12,7 @@ kernfit_program(audit_workload programs/workload.cu)
 
 kernfit_pytest(audit_process test_process.py)
 kernfit_pytest(audit_recorder test_recorder.py)
+kernfit_pytest(audit_report test_report.py)
 kernfit_pytest(audit_gpu test_gpu.py gpu)
 kernfit_pytest(audit_frameworks test_frameworks.py gpu)
 

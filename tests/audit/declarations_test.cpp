@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+// NOLINTBEGIN(bugprone-sizeof-expression): sizes of pointers are what is compared.
 #define AT(ours, field, theirs, their_field)                                                       \
     static_assert(offsetof(ours, field) == offsetof(theirs, their_field) &&                        \
                   sizeof(ours::field) == sizeof(theirs::their_field))
@@ -13,7 +14,7 @@
 template <class Result, class... Ours, class... Theirs>
 constexpr bool alike(int (*)(Ours...), Result (*)(Theirs...))
 {
-    return ((sizeof(Ours) == sizeof(Theirs)) && ...); // NOLINT(bugprone-sizeof-expression)
+    return ((sizeof(Ours) == sizeof(Theirs)) && ...);
 }
 
 #ifdef WITH_SANITIZER
@@ -132,6 +133,7 @@ static_assert(int{CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION} ==
 static_assert(int{CU_GRAPH_NODE_TYPE_KERNEL} == KF_CU_GRAPH_NODE_TYPE_KERNEL);
 static_assert(int{CU_GRAPH_NODE_TYPE_GRAPH} == KF_CU_GRAPH_NODE_TYPE_GRAPH);
 static_assert(int{CU_GRAPH_NODE_TYPE_CONDITIONAL} == KF_CU_GRAPH_NODE_TYPE_CONDITIONAL);
+// NOLINTEND(bugprone-sizeof-expression)
 
 int main()
 {

@@ -41,5 +41,7 @@ def test_results_and_counts_are_those_of_the_profiled_run(runs, scene, mode):
     for kernel in report["kernels"]:
         ours[kernel["name"]] += kernel["count"]
     assert sorted(ours.values()) == sorted(profiled["kernels"].values())
+    lines = map(json.loads, run.traces[0].read_text().splitlines())
+    assert all(line["timed"] == line["count"] for line in lines if "timed" in line)
     assert all(kernel["barriers"] is not None for kernel in report["kernels"])
     assert not {"launch-failed", "model-disagrees"} & {f["code"] for f in report["findings"]}

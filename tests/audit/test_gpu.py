@@ -67,6 +67,12 @@ def test_ignored_errors_are_told_with_their_causes(play):
     assert sorted(launch["error"] for launch in run.launches()) == [1, 1, 1, 701, 720, 912]
 
 
+def test_a_grid_that_cannot_be_resident_is_refused_on_request(play):
+    run = play("too-tight", "--refuse-hangs")
+    assert run.stdout == "too tight: error 720\ntoo tight 0\n"
+    assert run.codes("error") == ["grid-hangs"]
+
+
 def test_an_added_opt_in_makes_the_launch_run(play):
     assert (
         play("no-opt-in", "--add-opt-in").stdout == f"no opt-in: error 0\nno opt-in {264 * 32640}\n"

@@ -159,6 +159,12 @@ def test_each_launch_has_the_opt_in_of_its_time(play):
     assert results == {None: 1, 65536: 0, 60000: 1}
 
 
+def test_a_repeated_launch_has_the_carveout_of_its_time(play):
+    run = play("init" + " smem=64" * 3 + " carveout=50" + " smem=64" * 4 + " smem=32 smem=64")
+    counts = {(s["carveout_percent"], s["dynamic_smem"]): s["count"] for s in run.launches()}
+    assert counts == {(None, 64): 3, (50, 64): 5, (50, 32): 1}
+
+
 @pytest.mark.parametrize(
     ("steps", "flags", "env", "words"),
     [

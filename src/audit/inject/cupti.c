@@ -18,10 +18,15 @@ static void enable(bool on, int domain, const uint32_t *ids, size_t count)
 
 /* A runtime before CUDA 13 refuses some launches without asking the driver, and so does any that
  * lacks code for the GPU. Watching the runtime too costs every launch, so that stops at a call that
- * only CUDA 13's makes, and starts again for good at a sign of either case. */
+ * only CUDA 13's makes, and starts again for good at a sign of either case.
+ *
+ * Not under --time: a thread whose runtime call loses its callback gives all its later launches one
+ * correlation number. */
 static void tell_runtime(uint32_t id, const kf_api_event *event)
 {
     static _Atomic bool needed;
+    if (kf_modes & KF_MODE_TIME)
+        return;
     if (id == KF_ID_cuCtxGetDevice_v2)
         enable(false, KF_CUPTI_CB_DOMAIN_DRIVER_API, &id, 1);
     else if (!event->returning || (id == KF_ID_cuLibraryGetKernel && *event->result == 0) ||
@@ -99,6 +104,8 @@ static const char *subscribe(bool *give_up)
     uint32_t version = 0;
     if (cupti.GetVersion(&version) == 0 && version < KF_CUPTI_OLDEST_VERSION)
         return "it is older than CUDA 11.0";
+    if ((int)(version / 10000) > kf_driver->version / 1000) /* from 13.0 on, it is as 130001 */
+        return "it is newer than the driver";
     int result = cupti.Subscribe(&subscriber, on_event, NULL);
     if (result == 0)
         return NULL;

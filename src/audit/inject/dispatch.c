@@ -40,6 +40,13 @@ static void after_kernel_setting(const kf_kernel_setting_arguments *set)
     kf_function_changed(held, set->attribute, set->value);
 }
 
+static void after_cache_preference(int preference)
+{
+    uint32_t marks = preference ? KF_MARK_CACHE_CONFIG : 0;
+    if (atomic_exchange(&held->marks, marks) != marks)
+        held->latest = NULL;
+}
+
 static void on_setting(uint32_t id, const kf_api_event *event)
 {
     const kf_kernel_setting_arguments *of_kernel = event->arguments;
@@ -53,7 +60,7 @@ static void on_setting(uint32_t id, const kf_api_event *event)
     else if (*event->result == 0 && held && id == KF_ID_cuFuncSetAttribute)
         kf_function_changed(held, set->attribute, set->value);
     else if (*event->result == 0 && held)
-        held->marks = set->attribute ? KF_MARK_CACHE_CONFIG : 0;
+        after_cache_preference(set->attribute);
     release();
 }
 
@@ -76,6 +83,7 @@ static void on_state_call(uint32_t id, const kf_api_event *event)
         break;
     case KF_ID_cuCtxSetCacheConfig:
         kf_context_prefers = *(const int *)event->arguments != 0;
+        kf_epoch++;
         break;
     /* One that fails to end leaves the count high, which only costs a query for each launch. */
     case KF_ID_cuStreamEndCapture:

@@ -93,17 +93,18 @@ static void after_fork(void)
         kf_trace_abandon();
 }
 
-/* Runs while the driver and the tools are still whole. */
+/* Runs while the driver and the tools are still whole. Like `finish`, it does nothing if a signal
+ * handler calls exit in the middle of a callback, which may hold our locks. */
 static void stop_tools(void)
 {
-    if (kf_is_recording())
+    if (kf_is_recording() && !callback.inside)
         gather(true);
 }
 
 /* Runs after the program's exit handlers, which can launch too. */
 __attribute__((destructor)) static void finish(void)
 {
-    if (!atomic_exchange(&recording, false))
+    if (!atomic_exchange(&recording, false) || callback.inside)
         return;
     kf_graphs_settle();
     kf_trace_update(true);

@@ -98,7 +98,7 @@ static size_t folder_length(const char *path)
 typedef struct loaded {
     const char *file;
     char *same;                       /* the tool itself */
-    char *neighbours[MAX_NEIGHBOURS]; /* CUDA libraries, and ourselves */
+    char *neighbours[MAX_NEIGHBOURS]; /* other CUDA libraries */
     size_t count;
 } loaded;
 
@@ -158,10 +158,9 @@ static void try_system(search *s)
         try_file(s, name, false);
     }
     try_file(s, s->tool->file, false);
-    /* In a wheel, we are site-packages/kernfit/lib/kernfit/, or one level deeper. */
-    Dl_info self;
+    Dl_info self; /* in lib/kernfit/ of the environment that kernfit was installed into */
     if (dladdr(&kf_modes, &self))
-        try_place(s, self.dli_fname, folder_length(self.dli_fname), "/../../..{,/..}/nvidia");
+        try_prefix(s, self.dli_fname, folder_length(self.dli_fname), "/../..");
     try_prefix(s, "/usr/local", strlen("/usr/local"), "");
     try_place(s, "/", 1, "{usr/local,opt}/cuda*");
     try_place(s, "/", 1, "usr/lib/nvidia-cuda-toolkit");

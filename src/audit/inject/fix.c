@@ -22,10 +22,7 @@ static kf_decision decide(const kf_gpu *gpu, const kf_kernel *kernel, kf_call ca
         call.launch.opt_in = KF_MAX;
     if (kf_modes & KF_MODE_FIX)
         decision.carveout = kf_call_fitted_carveout(gpu, kernel, &call);
-    kf_verdict verdict = KF_VERDICT_INIT;
-    if (call.launch.flags & KF_LAUNCH_COOPERATIVE &&
-        kf_explain(gpu, kernel, &call.launch, &verdict) == KF_OK)
-        decision.hangs = !verdict.launchable && !verdict.error;
+    decision.hangs = kf_call_hangs(gpu, kernel, &call);
     return decision;
 }
 

@@ -11,6 +11,18 @@ kf_map kf_functions;
 
 static kf_map gpus, kernels;
 
+static kf_seen_gpu *add_gpu(kf_seen_gpu *wanted)
+{
+    kf_error error;
+    if (kf_gpu_of_device(kf_driver, wanted->key.device, &wanted->gpu, &error) != KF_OK) {
+        kf_notice("launches on GPU %d are not recorded: %s", wanted->key.device, error.message);
+        return NULL;
+    }
+    kf_gpu_set_sms(&wanted->gpu, wanted->key.sms);
+    kf_seen_gpu *seen = malloc(sizeof *seen);
+    return seen ? kf_map_add(&gpus, memcpy(seen, wanted, sizeof *seen), sizeof seen->key) : NULL;
+}
+
 static kf_seen_gpu *current_gpu(kf_cu_context context)
 {
     static _Atomic(kf_seen_gpu *) latest;
@@ -20,22 +32,13 @@ static kf_seen_gpu *current_gpu(kf_cu_context context)
     if (kf_driver->CtxGetDevice(&wanted.key.device) != 0 ||
         kf_driver->DeviceGetAttribute(&sms, KF_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
                                       wanted.key.device) != 0)
-        return latest;
+        return atomic_load(&latest);
     wanted.key.sms = kf_context_sms(kf_driver, context, sms);
     kf_seen_gpu *seen = kf_map_find(&gpus, &wanted.key, sizeof wanted.key);
-    if (seen)
-        return latest = seen;
-
-    kf_error error;
-    if (kf_gpu_of_device(kf_driver, wanted.key.device, &wanted.gpu, &error) != KF_OK) {
-        kf_notice("launches on GPU %d are not recorded: %s", wanted.key.device, error.message);
-        return NULL;
-    }
-    kf_gpu_set_sms(&wanted.gpu, wanted.key.sms);
-    if (!(seen = malloc(sizeof *seen)))
-        return NULL;
-    *seen = wanted;
-    return latest = kf_map_add(&gpus, seen, sizeof seen->key);
+    if (!seen)
+        seen = add_gpu(&wanted);
+    latest = seen;
+    return seen;
 }
 
 static kf_seen_kernel *intern_kernel(kf_cu_context context, kf_cu_module module, const char *name,
@@ -106,6 +109,7 @@ static void read_settings(kf_seen_function *seen)
         attribute_of(function, KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, KF_DEFAULT);
     seen->non_portable =
         attribute_of(function, KF_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 0);
+    seen->latest = NULL;
     kf_function_release(seen, false);
 }
 

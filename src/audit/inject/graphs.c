@@ -155,9 +155,12 @@ static void read_graph(kf_cu_context context, void *graph, void *child, int dept
 static void settle(exec *graph)
 {
     int64_t launches = atomic_exchange(&graph->launches, 0);
-    for (size_t i = 0; launches && i < graph->nodes.count; i++)
-        if (graph->nodes.at[i].record && !graph->nodes.at[i].disabled)
-            graph->nodes.at[i].record->count += launches;
+    for (size_t i = 0; launches && i < graph->nodes.count; i++) {
+        kf_record *record = graph->nodes.at[i].disabled ? NULL : graph->nodes.at[i].record;
+        /* Nothing of a refused graph runs, so only the nodes that it was refused for count. */
+        if (record && (!graph->refused || record->key.call.error))
+            record->count += launches;
+    }
 }
 
 void kf_graphs_settle(void)

@@ -1,4 +1,4 @@
-/* Launches. One that was seen before costs two look-ups and an addition. */
+/* Launches. One that was seen before costs a look-up or two, and an addition. */
 #include "audit/inject/recorder.h"
 
 #define EXTRA_FAILURES 1000 /* listed beyond the limit of different launches */
@@ -70,6 +70,15 @@ static bool is_ex(uint32_t id)
     return id == KF_ID_cuLaunchKernelEx || id == KF_ID_cuLaunchKernelEx_ptsz;
 }
 
+static bool is_cooperative(const kf_cu_launch_config *config)
+{
+    for (unsigned i = 0; config && config->attributes && i < config->attribute_count; i++)
+        if (config->attributes[i].id == KF_CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
+            config->attributes[i].value.number)
+            return true;
+    return false;
+}
+
 static bool read_request(uint32_t id, const kf_api_event *event, request *out)
 {
     if (is_ex(id)) {
@@ -79,9 +88,7 @@ static bool read_request(uint32_t id, const kf_api_event *event, request *out)
         *out = (request){.handle = ex->handle, .stream = ex->config->stream, .config = ex->config};
         out->symbol = kf_modes & KF_MODE_TOUCHED ? NULL : event->symbol; /* there it is garbage */
         memcpy(&out->geometry, ex->config, sizeof out->geometry);
-        for (unsigned i = 0; i < ex->config->attribute_count; i++)
-            if (ex->config->attributes[i].id == KF_CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-                out->cooperative = ex->config->attributes[i].value.number;
+        out->cooperative = is_cooperative(ex->config);
     } else {
         const kf_launch_arguments *plain = event->arguments;
         *out = (request){plain->handle,
@@ -107,8 +114,10 @@ void kf_call_add_attribute(kf_call *call, const kf_cu_launch_attribute *attribut
         memcpy(&call->launch.cluster, attribute->value.dims, sizeof call->launch.cluster);
         break;
     case KF_CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
-        if (attribute->value.number >= 0 && attribute->value.number <= 100)
+        if (attribute->value.number >= 0 && attribute->value.number <= 100) {
             call->launch.carveout = attribute->value.number;
+            call->marks |= KF_MARK_OWN_CARVEOUT;
+        }
         break;
     case KF_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
         call->marks |= attribute->value.number ? KF_MARK_OVERLAPS : 0;
@@ -140,7 +149,9 @@ static bool is_captured(kf_cu_stream stream)
  * the program should get. It stays a multiple of any cluster. */
 static void make_refusable(uint32_t id, const kf_api_event *event, const request *asked)
 {
-    unsigned width = INT32_MAX / 2 / asked->geometry.grid.x * asked->geometry.grid.x;
+    unsigned width = asked->geometry.grid.x;
+    while (width && width <= KF_MAX_GRID_X / 4)
+        width *= 2;
     if (is_ex(id)) {
         begun.refused_config = *asked->config;
         begun.refused_config.grid[0] = width;
@@ -218,24 +229,56 @@ static kf_record *after(const kf_api_event *event, const request *asked)
     return !key.call.error && is_captured(asked->stream) ? NULL : kf_count(&key, 1);
 }
 
-__attribute__((flatten)) bool kf_launch_is_routine(uint32_t id, const kf_api_event *event,
-                                                   kf_record **record)
+/* ---- The hot path ---- */
+
+/* A kernel is most often launched as it was last time, which needs no second look-up. */
+static kf_record *as_last_time(kf_seen_function *function, const kf_geometry *geometry)
+{
+    kf_record *record = function->latest;
+    const kf_launch *launch = record ? &record->key.call.launch : NULL;
+    return launch && launch->dynamic_smem == geometry->dynamic_smem &&
+                   kf_same_dim3(launch->grid, geometry->grid) &&
+                   kf_same_dim3(launch->block, geometry->block)
+               ? record
+               : NULL;
+}
+
+__attribute__((flatten, noinline)) static kf_record *known_record(uint32_t id,
+                                                                  const kf_api_event *event)
 {
     request asked;
-    if (kf_modes & INTERVENING ||
-        (id != KF_ID_cuLaunchKernel && id != KF_ID_cuLaunchKernel_ptsz && !is_ex(id)) ||
-        !read_request(id, event, &asked) || asked.cooperative)
+    kf_seen_function *function =
+        read_request(id, event, &asked) ? kf_function_known(event->context, asked.handle) : NULL;
+    if (!function || asked.cooperative)
+        return NULL;
+    kf_call_key key = key_of(function, &asked);
+    kf_record *record = kf_map_find(&records, &key, sizeof key);
+    if (!asked.config)
+        atomic_store_explicit(&function->latest, record, memory_order_release);
+    return record;
+}
+
+bool kf_launch_is_routine(uint32_t id, const kf_api_event *event, kf_record **counted)
+{
+    bool plain = id == KF_ID_cuLaunchKernel || id == KF_ID_cuLaunchKernel_ptsz;
+    if (kf_modes & INTERVENING || !(plain || is_ex(id)))
         return false;
     if (!event->returning)
-        return true;
-    kf_seen_function *function = kf_function_known(event->context, asked.handle);
-    if (!function || *event->result || kf_captures > 0)
+        return plain || !is_cooperative(((kf_launch_ex_arguments *)event->arguments)->config);
+    if (*event->result || kf_captures > 0)
         return false;
-    kf_call_key key = key_of(function, &asked);
-    if ((*record = kf_map_find(&records, &key, sizeof key)))
-        atomic_fetch_add_explicit(&(*record)->count, 1, memory_order_relaxed);
-    return *record != NULL;
+    const kf_launch_arguments *arguments = event->arguments;
+    kf_seen_function *function =
+        plain ? kf_function_known(event->context, arguments->handle) : NULL;
+    kf_record *record = function ? as_last_time(function, &arguments->geometry) : NULL;
+    if (!record && !(record = known_record(id, event)))
+        return false;
+    atomic_fetch_add_explicit(&record->count, 1, memory_order_relaxed);
+    *counted = record;
+    return true;
 }
+
+/* ---- Every other case ---- */
 
 kf_record *kf_on_launch(uint32_t id, const kf_api_event *event)
 {

@@ -30,6 +30,7 @@ static inline _Atomic(kf_link *) *kf_map_bucket(kf_map *map, const void *key, si
 {
     const uint64_t golden = UINT64_C(0x9E3779B97F4A7C15);
     uint64_t hash = 0;
+#pragma GCC unroll 16
     for (size_t at = 0; at < size; at += sizeof hash)
         hash = (hash << 23 | hash >> 41) + kf_word_at(key, at);
     return &map->buckets[(hash ^ hash >> 32) * golden >> (64 - KF_MAP_BITS)];
@@ -40,6 +41,7 @@ static inline void *kf_map_search(kf_link *link, const void *key, size_t size)
 {
     for (; link; link = link->next) {
         uint64_t difference = 0;
+#pragma GCC unroll 16
         for (size_t at = 0; at < size; at += sizeof difference)
             difference |= kf_word_at(link + 1, at) ^ kf_word_at(key, at);
         if (!difference)

@@ -55,7 +55,8 @@ typedef struct kf_seen_function {
     _Atomic uint32_t epoch; /* in which the rest was read */
     _Atomic(struct kf_seen_function *) real;
     _Atomic(kf_seen_kernel *) kernel;
-    _Atomic int32_t opt_in; /* these three as the driver reports them */
+    _Atomic(struct kf_record *) latest; /* plain launch, under the present settings; or NULL */
+    _Atomic int32_t opt_in;             /* these three as the driver reports them */
     _Atomic int32_t carveout;
     _Atomic int32_t non_portable;
     _Atomic uint32_t marks;
@@ -145,11 +146,11 @@ void kf_announce(const kf_call_key *key);
 bool kf_module_learn(const void *cubin, size_t size);
 
 /* Names the module whose cubin this thread has just seen. `file` may be NULL. */
-void kf_module_name(kf_cu_module module, const char *file);
+void kf_module_name(kf_cu_module handle, const char *file);
 
 /* Adds what only the cubin tells to the driver's figures, or fills them all in where `regs` is
- * KF_UNKNOWN. `module` may be NULL. Returns the module's file, to be freed, or NULL. */
-char *kf_module_complete(kf_cu_module module, const char *name, kf_kernel *kernel);
+ * KF_UNKNOWN. `handle` may be NULL. Returns the module's file, to be freed, or NULL. */
+char *kf_module_complete(kf_cu_module handle, const char *symbol, kf_kernel *kernel);
 
 /* ---- caller.c ---- */
 
@@ -200,8 +201,8 @@ void kf_function_changed(kf_seen_function *function, int attribute, int value);
 /* ---- launches.c ---- */
 
 /* The hot path, for any driver call: true if it is a launch that needs nothing more. It calls no
- * function, so it needs no kf_callback_begin. Sets *record if that has counted the launch. */
-bool kf_launch_is_routine(uint32_t id, const kf_api_event *event, kf_record **record);
+ * function, so it needs no kf_callback_begin. Sets *counted once it has counted the launch. */
+bool kf_launch_is_routine(uint32_t id, const kf_api_event *event, kf_record **counted);
 
 /* Any launch. Returns the record that counted it, or NULL. */
 kf_record *kf_on_launch(uint32_t id, const kf_api_event *event);

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#define BUFFER_BYTES (1 << 20)
-#define RING_SIZE (1 << 19) /* CUDA calls that can pass before a launch's report is lost */
+#define BUFFER_BYTES (1 << 17) /* small, as one comes back only when all its kernels have ended */
+#define RING_SIZE (1 << 19)    /* CUDA calls that can pass before a launch's report is lost */
 
 static const kf_cupti_api *cupti;
 

@@ -283,13 +283,14 @@ static bool add_notices(kf_audit *audit)
                        "%s launches are counted but not judged: a process lists only %s "
                        "different ones",
                        KF_GROUPED(unlisted), KF_GROUPED(KF_TRACE_MAX_LAUNCHES));
+    if (trace->modes & KF_MODE_TOUCHED && unmeasured(trace))
+        good &= notice(audit,
+                       "different launches with dynamic shared memory that were not "
+                       "measured: %s",
+                       KF_GROUPED(unmeasured(trace)));
     if (trace->modes & KF_MODE_TOUCHED)
-        good &=
-            notice(audit,
-                   "--touched can't see tensor copies (TMA), mbarriers or tcgen05, and measures "
-                   "only a kernel's first few launches, none of them in a graph. Different "
-                   "launches with dynamic shared memory that it did not measure: %s",
-                   KF_GROUPED(unmeasured(trace)));
+        good &= notice(audit, "--touched measures a kernel's first few launches, and none in a "
+                              "graph. It can't see tensor copies (TMA), mbarriers or tcgen05");
     return good;
 }
 

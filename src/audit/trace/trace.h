@@ -47,7 +47,7 @@ typedef struct kf_trace {
 kf_status kf_trace_read(kf_trace *trace, const char *path, kf_error *error);
 
 /* Adds the text of one process's trace. `name` is for messages. */
-kf_status kf_trace_parse(kf_trace *trace, const char *text, size_t length, const char *name,
+kf_status kf_trace_parse(kf_trace *trace, const char *contents, size_t length, const char *name,
                          kf_error *error);
 
 void kf_trace_free(kf_trace *trace);

@@ -16,7 +16,7 @@ static const char **binaries_named(const cli_args *args, size_t *count)
 static int run(const cli_args *args)
 {
     int format = cli_choice(args, "format");
-    cli_choice(args, "fail-on");
+    cli_fail_on(args); /* bad usage is told before any output */
     if (!args->operand_count)
         cli_fail("report needs a trace, or a folder of them; `kernfit run -o DIR` writes them");
     if (!cli_has(args, "gpu") &&

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define INJECTION "CUDA_INJECTION64_PATH"
@@ -98,7 +99,9 @@ static kf_status read_own_traces(const output *out, kf_trace *trace, kf_error *e
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX + NAME_MAX + 1];
         snprintf(path, sizeof path, "%s/%s", out->folder, files[i]->d_name);
-        if (status == KF_OK && strncmp(files[i]->d_name, out->id, strlen(out->id)) == 0)
+        struct stat file;
+        if (status == KF_OK && strncmp(files[i]->d_name, out->id, strlen(out->id)) == 0 &&
+            stat(path, &file) == 0 && file.st_size > 0)
             status = kf_trace_read(trace, path, error);
         free(files[i]);
     }
@@ -133,7 +136,7 @@ static bool report(const cli_args *args, const output *out)
 static int run(const cli_args *args)
 {
     uint32_t modes = modes_of(args);
-    bool may_fail = cli_has(args, "fail-on") && cli_choice(args, "fail-on") <= KF_ERROR;
+    bool may_fail = cli_has(args, "fail-on") && cli_fail_on(args) >= KF_NOTE;
     if (!args->operand_count)
         cli_fail("run needs a program: kernfit run -- PROGRAM ARGS...");
     output out;

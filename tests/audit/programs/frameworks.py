@@ -179,7 +179,6 @@ def serve(scene):
     timed(3)
     print("ready", flush=True)
     for line in sys.stdin:
-        timed(1)
         print(timed(int(line)), flush=True)
 
 

@@ -266,6 +266,20 @@ void threads()
     show("threads");
 }
 
+// The driver accepts this grid, though its carve-out holds one block on an SM. Only --refuse-hangs
+// may run it.
+void too_tight()
+{
+    cudaLaunchAttribute attributes[2] = {};
+    attributes[0].id = cudaLaunchAttributeCooperative;
+    attributes[0].val.cooperative = 1;
+    attributes[1].id = cudaLaunchAttributePreferredSharedMemoryCarveout;
+    cudaLaunchConfig_t config{dim3(1000), dim3(32), 10000, nullptr, attributes, 2};
+    cudaLaunchKernelEx(&config, use_words, sum, 3);
+    show_error("too tight");
+    show("too tight");
+}
+
 void reset()
 {
     MUST(cudaDeviceReset());
@@ -278,9 +292,10 @@ void reset()
 int main(int argc, char **argv)
 {
     const std::map<std::string, void (*)()> scenes = {
-        {"kinds", kinds},     {"graphs", graphs}, {"refused", refused},   {"no-opt-in", no_opt_in},
-        {"shared", shared},   {"past", past},     {"far-past", far_past}, {"queries", queries},
-        {"threads", threads}, {"reset", reset}};
+        {"kinds", kinds},         {"graphs", graphs},   {"refused", refused},
+        {"no-opt-in", no_opt_in}, {"shared", shared},   {"past", past},
+        {"far-past", far_past},   {"queries", queries}, {"threads", threads},
+        {"too-tight", too_tight}, {"reset", reset}};
     support::require_gpu();
     MUST(cudaMalloc(&sum, sizeof *sum));
     MUST(cudaMemset(sum, 0, sizeof *sum));

@@ -5,7 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(kernfit VERSION ${version} LANGUAGES C DESCRIPTION "Gets CUDA kernel launches right")
 
 option(KERNFIT_MODEL_ONLY "Build only kernfit::model, which needs nothing but libc" OFF)
-option(KERNFIT_STATIC_DEPS "Link zstd, LZ4, json-c, minizip and zlib statically" ON)
+option(KERNFIT_STATIC_DEPS "Link zstd, LZ4, json-c and zlib statically" ON)
 option(KERNFIT_CUDA "Build the parts that need a CUDA toolkit, if there is one" ON)
 option(KERNFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(KERNFIT_WERROR "Treat warnings as errors" OFF)

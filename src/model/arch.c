@@ -1,7 +1,8 @@
 /* The architectures. Each column's source:
  *
  *   warps, blocks, regs_per_block, smem, smem_per_block
- *       CUDA C++ Programming Guide, "Technical Specifications per Compute Capability"
+ *       CUDA C++ Programming Guide, "Technical Specifications per Compute Capability"; from 6.0 on,
+ *       checked against cuda::arch_traits in NVIDIA's CCCL
  *   reserved, store, steps   the same guide, "Shared Memory" under each compute capability
  *   files, unit, barriers    the figures in the toolkit's cuda_occupancy.h (13.0)
  *   cluster                  8 is the guide's portable size; 16 is in the Hopper and Blackwell
@@ -59,7 +60,7 @@ static const row archs[] = {
     /* NVIDIA lists 16 barriers. A card ran 2 blocks of 16 barriers per SM, and hung at 3. */
     { 86, 48, 16, 32, 65536, 4, 100,  99, 1, 128, 128,  0, steps_8,   COOP,          0, POOL | RULE},
     { 87, 48, 16, 16, 65536, 4, 164, 163, 1, 192, 128,  0, steps_8,   COOP,          0, POOL | RULE},
-    /* A target of nvcc 13 that the guide lacks. cuda_occupancy.h treats it as 8.6. */
+    /* A target of nvcc 13 that the guide lacks. CCCL and cuda_occupancy.h treat it as 8.6. */
     { 88, 48, 16, 16, 65536, 4, 100,  99, 1, 128, 128,  0, steps_8,   COOP,          0, POOL | RULE | KF_FACT_LIMITS},
     { 89, 48, 24, 24, 65536, 4, 100,  99, 1, 128, 128,  0, steps_8,   COOP,          0, POOL | RULE},
     /* Measured on an H100 and an H200: tests/data/h100. */
@@ -69,7 +70,7 @@ static const row archs[] = {
     {101, 48, 24, 24, 65536, 4, 228, 227, 1, 256, 128,  8, steps_8,   MODERN,        0, RULE | CLUSTERS},
     {103, 64, 32, 64, 65536, 4, 228, 227, 1, 256, 128, 16, steps_8,   MODERN,        0, RULE | CLUSTERS},
     {110, 48, 24, 24, 65536, 4, 228, 227, 1, 256, 128,  8, steps_8,   MODERN,        0, RULE | CLUSTERS},
-    /* 24 blocks, as in cuda_occupancy.h. */
+    /* The Blackwell tuning guide says 32 blocks; CCCL and cuda_occupancy.h say 24. */
     {120, 48, 24, 24, 65536, 4, 100,  99, 1, 128, 128,  8, steps_8,   MODERN,        0, RULE | CLUSTERS},
     {121, 48, 24, 24, 65536, 4, 100,  99, 1, 128, 128,  8, steps_8,   MODERN,        0, RULE | CLUSTERS},
 };

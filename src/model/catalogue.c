@@ -1,5 +1,4 @@
-/* GPUs by name. An SM count is the CUDA cores on NVIDIA's data sheet for the product, over the
- * cores of an SM: 64 on 6.0, 7.x and 8.0, and 128 on the rest. */
+/* GPUs by name, with each product's published SM count. */
 #include "model/error.h"
 #include "model/rules.h"
 

@@ -66,25 +66,31 @@ static void take_code(kf_function *function, const kf_code *code)
     function->code_hash = code->hash;
 }
 
-/* Where the driver counts barriers, its count of the smallest blocks gives them away as soon as
- * they matter. Otherwise they stay unknown. */
-static void infer_barriers(kf_function *function)
+static int32_t smallest_blocks(const kf_function *function, int32_t barriers, int32_t carveout)
 {
-    int blocks = 0;
-    if (function->cuda->OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function->handle, 1, 0))
-        return;
     kf_kernel kernel = KF_KERNEL_INIT;
     kernel.regs = function->kernel.regs;
     kernel.static_smem = function->kernel.static_smem;
+    kernel.barriers = barriers;
     kf_launch launch = KF_LAUNCH_INIT;
-    launch.carveout = function->defaults.carveout;
-    for (kernel.barriers = 1; kernel.barriers <= KF_MAX_BARRIERS; kernel.barriers++) {
-        if (kf_blocks_per_sm(&function->gpu, &kernel, &launch) > blocks)
-            continue;
-        if (kernel.barriers > 1)
-            function->kernel.barriers = kernel.barriers;
+    launch.carveout = carveout;
+    return kf_blocks_per_sm(&function->gpu, &kernel, &launch);
+}
+
+/* Where the driver counts barriers, its count of the smallest blocks gives them away as soon as
+ * they matter. If the function's carve-out is what sets that count, it could hide as many barriers
+ * as give the same, and a plan with a larger carve-out must allow for those. */
+static void infer_barriers(kf_function *function)
+{
+    int blocks = 0;
+    if (function->cuda->OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function->handle, 1,
+                                                                  0) ||
+        smallest_blocks(function, 1, KF_DEFAULT) <= blocks)
         return;
-    }
+    int32_t barriers = KF_MAX_BARRIERS;
+    while (barriers > 1 && smallest_blocks(function, barriers, KF_DEFAULT) < blocks)
+        barriers--;
+    function->kernel.barriers = barriers;
 }
 
 /* Launch bounds can cap the cluster size, and the driver then refuses to count larger clusters. */

@@ -51,20 +51,30 @@ int kf_function_parameters(const kf_function *function, size_t *sizes, size_t ca
     return result == KF_CU_ERROR_INVALID_VALUE ? (int)count : KF_UNKNOWN;
 }
 
+/* For a function with a carve-out of its own, which any launch that names none would get. */
+static kf_status plan_over_carveout(const kf_function *function, const kf_wishes *theirs,
+                                    kf_launch *out, kf_verdict *verdict)
+{
+    kf_wishes wishes;
+    if (!kf_sized_read(&wishes, sizeof wishes, theirs, KF_WISHES_FLOOR))
+        return KF_ERR_ARGUMENT;
+    wishes.size = sizeof wishes;
+    if (wishes.carveout == KF_DEFAULT ||
+        (wishes.carveout == KF_CARVEOUT_FIT && !wishes.max_blocks_per_sm))
+        wishes.carveout = function->defaults.carveout;
+    kf_status status = kf_plan(&function->gpu, &function->kernel, &wishes, out, verdict);
+    if (status == KF_OK && out->carveout == KF_DEFAULT)
+        out->carveout = 100; /* it holds the same blocks as the driver's default */
+    return status;
+}
+
 kf_status kf_function_plan(const kf_function *function, const kf_wishes *wishes, kf_launch *out,
                            kf_verdict *verdict)
 {
     if (!function)
         return KF_ERR_ARGUMENT;
-    kf_wishes ours;
-    if (function->defaults.carveout != KF_DEFAULT &&
-        kf_sized_read(&ours, sizeof ours, wishes, KF_WISHES_FLOOR) &&
-        (ours.carveout == KF_DEFAULT ||
-         (ours.carveout == KF_CARVEOUT_FIT && !ours.max_blocks_per_sm))) {
-        ours.size = sizeof ours;
-        ours.carveout = function->defaults.carveout;
-        wishes = &ours;
-    }
+    if (function->defaults.carveout != KF_DEFAULT)
+        return plan_over_carveout(function, wishes, out, verdict);
     return kf_plan(&function->gpu, &function->kernel, wishes, out, verdict);
 }
 

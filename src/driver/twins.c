@@ -151,6 +151,21 @@ static int look_with_config(kf_twin_function function, const kf_twin_config *con
                                                                          : 0;
 }
 
+/* Where the survey failed, as it does with PTX compilation turned off, we have only a bound. */
+static int lower_to_drivers(int *clusters, const subject *it, const kf_twin_config *config)
+{
+    kf_dim3 grid = config->grid, block = config->block;
+    kf_cu_launch_config theirs = {
+        {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, (unsigned)config->dynamic_smem,
+        config->stream,           (void *)config->attributes,  (unsigned)config->attribute_count};
+    int count;
+    int result =
+        it->function.cuda->OccupancyMaxActiveClusters(&count, it->function.handle, &theirs);
+    if (!result && count < *clusters)
+        *clusters = count;
+    return result;
+}
+
 int kf_twin_clusters(int *clusters, kf_twin_function function, const kf_twin_config *config)
 {
     subject it;
@@ -164,7 +179,9 @@ int kf_twin_clusters(int *clusters, kf_twin_function function, const kf_twin_con
         (kf_is_set(kernel->cluster) && !kf_same_dim3(kernel->cluster, cluster)))
         return KF_CU_ERROR_INVALID_CLUSTER_SIZE;
     *clusters = size ? (int)(count_resident(&it) / size) : 0;
-    return 0;
+    return kf_residency_is_a_bound(&it.function.gpu, kernel, &it.launch)
+               ? lower_to_drivers(clusters, &it, config)
+               : 0;
 }
 
 int kf_twin_cluster_size(int *size, kf_twin_function function, const kf_twin_config *config)

@@ -48,7 +48,7 @@ if(TARGET live_code_test)
 endif()
 
 if(TARGET CUDA::cuda_driver AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.5)
-  kernfit_program(declarations_test declarations_test.cpp)
+  kernfit_program(declarations_test declarations_test.cpp headers_in_c.c)
   target_link_libraries(declarations_test PRIVATE CUDA::toolkit)
   target_compile_definitions(declarations_test PRIVATE DRIVER_STUB="$<TARGET_FILE:CUDA::cuda_driver>")
 endif()

@@ -8,10 +8,10 @@ constexpr int most_sms = 512;
 // Starts as all zero.
 struct census {
     unsigned long long not_until; // the complement of when to leave, so that 0 is never
-    int resident, peak;
+    int resident;                 // blocks that came before any left
     int cluster_size;
     int before_sync, after_sync; // blocks that reached grid.sync(), and that found all had
-    int resident_on[most_sms], peak_on[most_sms];
+    int resident_on[most_sms];
 };
 
 enum class job { count, sync, use_registers };
@@ -25,17 +25,21 @@ inline __device__ void stay(census *tally, int goal)
         asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
         return time;
     };
+    auto is_over = [&] {
+        return now() >= ~*static_cast<volatile unsigned long long *>(&tally->not_until);
+    };
+    // Latecomers don't count: beside clusters that have partly left, more blocks fit than ever
+    // before.
+    if (is_over())
+        return;
     unsigned sm;
     asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
-    atomicMax(&tally->peak_on[sm], atomicAdd(&tally->resident_on[sm], 1) + 1);
+    atomicAdd(&tally->resident_on[sm], 1);
     int resident = atomicAdd(&tally->resident, 1) + 1;
-    atomicMax(&tally->peak, resident);
     if (resident == 1 || resident == goal)
         atomicMax(&tally->not_until, ~(now() + (resident == goal ? linger_ns : deadline_ns)));
-    while (now() < ~*static_cast<volatile unsigned long long *>(&tally->not_until))
+    while (!is_over())
         __nanosleep(2000);
-    atomicSub(&tally->resident_on[sm], 1);
-    atomicSub(&tally->resident, 1);
 }
 
 // Never runs. It holds `Live` values across a barrier, which takes as many registers.
@@ -65,7 +69,7 @@ __device__ __forceinline__ void take_census(census *tally, job what, int goal,
         fixed[threadIdx.x % StaticBytes] = fixed[0];
     }
     if (what == job::use_registers) {
-        use_registers<Live>(tally->peak_on);
+        use_registers<Live>(tally->resident_on);
         asm volatile("bar.sync %0;" ::"n"(Barriers - 1));
     } else if (what == job::sync) {
         if (first)

@@ -123,6 +123,12 @@ static void the_programs_attributes_stand(void **state)
     wishes.dynamic_smem = 20000;
     assert_int_equal(plan_for(function, &wishes).grid.x, 132 * 3);
 
+    kf_wishes capped = wishes;
+    capped.dynamic_smem = KF_MAX;
+    capped.max_blocks_per_sm = 4;
+    assert_int_equal(plan_for(function, &capped).grid.x, 132 * 4);
+    assert_int_equal(plan_for(function, &capped).carveout, 100);
+
     /* The driver would limit this grid by the function's 25%. */
     wishes.flags = KF_WISH_COOPERATIVE;
     wishes.carveout = 100;
@@ -158,6 +164,7 @@ static void a_cache_preference_is_a_carveout(void **state)
     assert_int_equal(kf_function_launch(function, &launch, NULL, NULL, NULL), KF_OK);
     assert_int_equal(fake_last_launch().function_carveout, 100);
     assert_int_equal(code.attributes[CARVEOUT], KF_DEFAULT);
+    assert_int_equal(launch.grid.x, 132 * 8); /* the preference could hide 8 barriers */
     kf_function_close(function);
 }
 
@@ -320,6 +327,24 @@ static void twins_follow_the_attributes(void **state)
     assert_int_equal(kf_twin_blocks(&blocks, function, 768, 0, 0), KF_CU_ERROR_INVALID_CONTEXT);
 }
 
+static void without_a_survey_clusters_stay_within_the_drivers_count(void **state)
+{
+    (void)state;
+    if (FAKE_OLD)
+        skip();
+    static struct CUctx_st green = {FAKE_HOPPER, 24, {12, 12}, 0};
+    struct CUfunc_st code = fake_function("clustered", 32, 1);
+    kf_cu_launch_attribute eights = {KF_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {.dims = {8, 1, 1}}};
+    kf_twin_config config = {{8, 1, 1}, {32, 1, 1}, 200000, NULL, &eights, 1};
+    code.attributes[OPT_IN] = 200000;
+    fake_use(&green);
+    fake.failing = "cuModuleLoadData";
+    fake.failure = KF_CU_ERROR_NOT_SUPPORTED;
+    int clusters = 0;
+    assert_int_equal(kf_twin_clusters(&clusters, (kf_twin_function){&code, NULL}, &config), 0);
+    assert_int_equal(clusters, 2);
+}
+
 static void a_cukernel_and_a_green_stream_pick_the_context(void **state)
 {
     (void)state;
@@ -360,6 +385,7 @@ int main(void)
         FAKE_TEST(a_failed_look_up_says_why),
         FAKE_TEST(a_load_gives_back_what_it_took),
         FAKE_TEST(twins_follow_the_attributes),
+        FAKE_TEST(without_a_survey_clusters_stay_within_the_drivers_count),
         FAKE_TEST(a_cukernel_and_a_green_stream_pick_the_context),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,10 +69,10 @@ void check_plan(const census_function &function, const kf_wishes &wishes)
 {
     kf::launch plan = function.plan(wishes);
     long long room = function.occupancy(plan).resident_blocks;
-    int peak = run(function, with_grid(function, plan, 2 * room), job::count, room).peak;
-    if (!CHECK(peak == room))
+    int seen = run(function, with_grid(function, plan, 2 * room), job::count, room).resident;
+    if (!CHECK(seen == room))
         std::printf("  %s, carve-out %d: %d, not %lld\n", function.kernel().name, plan.carveout,
-                    peak, room);
+                    seen, room);
     else if (wishes.flags & KF_WISH_COOPERATIVE)
         CHECK(run(function, plan, job::sync, plan.grid.x).after_sync == int(plan.grid.x));
 }

@@ -134,7 +134,7 @@ bool trial::check_grid() const
     plain.flags &= ~KF_LAUNCH_COOPERATIVE;
     census found = run(it.function, plain, job::count, goal, it.stream);
     expect(found.cluster_size == cluster_size(), "the cluster", found.cluster_size, cluster_size());
-    return expect(found.peak >= goal, "the grid is resident", found.peak, goal);
+    return expect(found.resident >= goal, "the grid is resident", found.resident, goal);
 }
 
 // More blocks than fit.
@@ -143,7 +143,8 @@ void trial::check_capacity() const
     long long goal = promised.resident_blocks;
     kf_launch crowded = with_grid(it.function, launch, goal + 160 * cluster_size());
     census found = run(it.function, crowded, job::count, goal, it.stream);
-    if (expect(found.peak == goal, "resident blocks", found.peak, goal) && cluster_size() == 1)
+    if (expect(found.resident == goal, "resident blocks", found.resident, goal) &&
+        cluster_size() == 1)
         expect(fullest_sm(found) == promised.blocks_per_sm, "blocks on an SM", fullest_sm(found),
                promised.blocks_per_sm);
 }

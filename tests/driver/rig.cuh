@@ -123,7 +123,7 @@ inline census run(const census_function &function, const kf_launch &launch, job 
 
 inline int fullest_sm(const census &found)
 {
-    return *std::max_element(found.peak_on, found.peak_on + most_sms);
+    return *std::max_element(found.resident_on, found.resident_on + most_sms);
 }
 
 // The same blocks in a plain grid of `blocks`, which must be a whole number of clusters.

@@ -108,10 +108,9 @@ inline void add_compiled_kernels(uint64_t *seed, const kf_gpu &gpu, std::vector<
 {
     std::vector<recipe> recipes;
     std::vector<std::shared_future<compiled>> code;
-    for (int program = 0; program < 15; program++) {
-        auto how = static_cast<way>(program % 5);
+    for (way how : {way::cubin, way::library, way::module_alone, way::module, way::ptx}) {
         std::string text;
-        for (int i = 0; i < (how == way::ptx ? 1 : 7); i++) { // the driver compiles PTX slowly
+        for (int i = 0; i < (how == way::ptx ? 3 : 20); i++) { // the driver compiles PTX slowly
             recipes.push_back(random_recipe(seed, recipes.size(), gpu));
             recipes.back().how = how;
             text += recipes.back().text;

@@ -50,6 +50,8 @@ static kf_dim3 choose_shape(unsigned short dice[3], int32_t most)
 
 static kf_dim3 choose_block(unsigned short dice[3])
 {
+    if (one_in(dice, 100))
+        return one_in(dice, 2) ? (kf_dim3){41, 25, 1} : (kf_dim3){1, 1, 65};
     if (one_in(dice, 3))
         return (kf_dim3){32 * (uint32_t)any_scale(dice, 32), 1, 1};
     return choose_shape(dice, 1024 >> between(dice, 0, 5));
@@ -83,6 +85,8 @@ static kf_row choose_row(unsigned short dice[3], const kf_gpu *gpu, const kf_ker
             row.launch.flags |= KF_LAUNCH_NON_PORTABLE_CLUSTER;
     }
     row.launch.dynamic_smem = choose_smem(dice, gpu, &row);
+    if (row.launch.dynamic_smem > 0 && one_in(dice, 6))
+        row.launch.opt_in = row.launch.dynamic_smem - one_in(dice, 8);
     return row;
 }
 

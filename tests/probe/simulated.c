@@ -49,17 +49,21 @@ static int32_t admit(const kf_gpu *gpu, block one, int32_t cap, int32_t smem, in
 static int32_t refusal(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
                        block one, int32_t cluster)
 {
-    int32_t allowed = launch->opt_in == KF_MAX ? gpu->smem_per_block : 48 * 1024;
-    if (kernel->static_smem + launch->dynamic_smem > allowed)
+    int64_t most = gpu->smem_per_block - kernel->static_smem;
+    int64_t allowed = launch->opt_in == KF_MAX ? most : launch->opt_in;
+    if (launch->opt_in == KF_DEFAULT)
+        allowed = 48 * 1024 - kernel->static_smem;
+    if (allowed > most || one.warps > 32 || launch->block.z > 64)
         return 1;
     if (cluster && gpu->max_cluster_size == 0)
         return 801;
+    if (cluster > 8 && !(launch->flags & KF_LAUNCH_NON_PORTABLE_CLUSTER))
+        return 912;
+    if (launch->dynamic_smem > allowed)
+        return 1;
     if (round_up(one.warps, 4) * one.regs_a_warp > gpu->regs_per_block)
         return 701;
-    if (cluster > gpu->max_cluster_size ||
-        (cluster > 8 && !(launch->flags & KF_LAUNCH_NON_PORTABLE_CLUSTER)))
-        return 912;
-    return 0;
+    return cluster > gpu->max_cluster_size ? 912 : 0;
 }
 
 /* Deals the blocks to a group's SMs, whose ids have gaps, as a real GPU's may. */

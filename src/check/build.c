@@ -1,35 +1,59 @@
 #include "check/build.h"
 
+#include "model/error.h"
+
+#include <ctype.h>
+#include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-
-/* nvcc wraps what is local to a file in a name made from the file's path and contents. The
- * demangler shows one of these as "(anonymous namespace)", and leaves the others. */
-static const char *const local_markers[] = {"_GLOBAL__N_", "_INTERNAL_", "__nv_static_"};
-
-/* For a symbol that can't be demangled, where it is not plain how far a local name reaches. */
-static void drop_hashes(char *text)
+static bool starts_with(const char *text, const char *start)
 {
-    enum { HASH_DIGITS = 8 };
-    for (char *at = text; (at = strchr(at, '_')); at++)
-        if (strspn(at + 1, "0123456789abcdef") >= HASH_DIGITS)
-            memset(at + 1, '0', HASH_DIGITS);
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
-static void drop_local_names(char *name, bool is_demangled)
+/* Namespaces that are named anew in each build: nvcc's for what is local to a file, after its path
+ * and contents, and CUB's and Thrust's, after their version and the architectures built for. */
+static bool is_volatile(const char *word, size_t length)
 {
-    for (size_t i = 0; i < sizeof local_markers / sizeof *local_markers; i++) {
-        char *from = strstr(name, local_markers[i]);
-        if (from && !is_demangled) {
-            drop_hashes(from);
+    static const char *const versioned[] = {"_V_", "CUB_", "THRUST_"};
+    if (!starts_with(word + length, "::"))
+        return false;
+    for (size_t i = 0; i < KF_COUNT(versioned); i++)
+        if (starts_with(word, versioned[i]) && isdigit((unsigned char)word[strlen(versioned[i])]))
+            return true;
+    return starts_with(word, "_INTERNAL_");
+}
+
+/* The demangler has already made "(anonymous namespace)" of the others. */
+static void drop_volatile_namespaces(char *name)
+{
+    char *to = name;
+    for (const char *from = name; *from;) {
+        if (!isalnum((unsigned char)*from) && *from != '_') {
+            *to++ = *from++;
             continue;
         }
-        for (char *to = from; from && (*to = *from); to++, from++)
-            if (strncmp(from, local_markers[i], strlen(local_markers[i])) == 0)
-                from += strspn(from, WORD) - 1;
+        size_t length = 0;
+        while (isalnum((unsigned char)from[length]) || from[length] == '_')
+            length++;
+        if (!is_volatile(from, length))
+            to = (char *)memmove(to, from, length) + length;
+        from += length;
     }
+    *to = '\0';
+}
+
+/* For a symbol that can't be demangled, where it is not plain how far a local name reaches. */
+static void drop_hashes(char *symbol)
+{
+    enum { HASH_DIGITS = 8 };
+    if (!strstr(symbol, "_GLOBAL__N_") && !strstr(symbol, "_INTERNAL_") &&
+        !starts_with(symbol, "__nv_static_"))
+        return;
+    for (char *at = symbol; (at = strchr(at, '_')); at++)
+        if (strspn(at + 1, "0123456789abcdef") >= HASH_DIGITS)
+            memset(at + 1, '0', HASH_DIGITS);
 }
 
 static size_t number_name(kf_build *build, const kf_entry *entry)
@@ -37,10 +61,25 @@ static size_t number_name(kf_build *build, const kf_entry *entry)
     char *name = strdup(entry->demangled);
     if (!name)
         return KF_NO_STRING;
-    drop_local_names(name, strcmp(name, entry->kernel->name) != 0);
+    if (strcmp(name, entry->kernel->name) == 0)
+        drop_hashes(name);
+    else
+        drop_volatile_namespaces(name);
     size_t number = kf_strings_add(&build->names, name, strlen(name));
     free(name);
     return number;
+}
+
+/* The entries of one symbol share its text, so each is worked on once: `seen` goes by address. */
+static size_t number_entry(kf_build *build, struct lh_table *seen, const kf_entry *entry)
+{
+    void *known;
+    if (lh_table_lookup_ex(seen, entry->kernel->name, &known))
+        return (uintptr_t)known;
+    size_t number = number_name(build, entry);
+    return lh_table_insert(seen, entry->kernel->name, (void *)(uintptr_t)number) == 0
+               ? number
+               : KF_NO_STRING;
 }
 
 /* A counting sort of the entries by name. */
@@ -64,9 +103,12 @@ static void group(kf_build *build, const kf_entry **entries, const size_t *numbe
 static bool index_entries(kf_build *build, const kf_entry **entries, size_t count)
 {
     size_t *numbers = kf_list_new(count, sizeof *numbers);
-    bool ok = entries && numbers && build->modules;
+    struct lh_table *seen = lh_kptr_table_new(1024, NULL);
+    bool ok = entries && numbers && seen && build->modules;
     for (size_t i = 0; ok && i < count; i++)
-        ok = (numbers[i] = number_name(build, entries[i])) != KF_NO_STRING;
+        ok = (numbers[i] = number_entry(build, seen, entries[i])) != KF_NO_STRING;
+    if (seen)
+        lh_table_free(seen);
     build->entries = kf_list_new(count, sizeof(kf_entry *));
     build->kernels = kf_list_new(build->names.count, sizeof *build->kernels);
     ok = ok && build->entries && build->kernels;

@@ -21,6 +21,11 @@ static inline void kf_gpu_set_add(kf_gpu_set *set, size_t gpu)
     set->bits[gpu / 64] |= UINT64_C(1) << gpu % 64;
 }
 
+static inline void kf_gpu_set_remove(kf_gpu_set *set, size_t gpu)
+{
+    set->bits[gpu / 64] &= ~(UINT64_C(1) << gpu % 64);
+}
+
 static inline bool kf_gpu_set_has(const kf_gpu_set *set, size_t gpu)
 {
     return set->bits[gpu / 64] >> gpu % 64 & 1;

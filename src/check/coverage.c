@@ -4,10 +4,10 @@
  * with no image is not an error by itself. The library is judged as a whole. */
 #include "check/checker.h"
 
+#include "report/check_words.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-#define LONGEST_EXAMPLE 80
 
 typedef struct tally {
     size_t count;
@@ -18,7 +18,7 @@ typedef struct tally {
 typedef struct coverage {
     tally by_presence[KF_RUNS + 1];
     tally plain;   /* stranded, and not built only for `a` or `f` targets */
-    tally general; /* stranded, though built for several generations */
+    tally general; /* stranded, though built for several generations, and one is earlier */
     tally lost;    /* stranded, but not in the baseline */
     tally demoted; /* needs JIT, but not in the baseline */
     const kf_module *nameless[KF_RUNS + 1]; /* PTX, whose kernels a listing does not name */
@@ -53,7 +53,7 @@ static void count(tally *into, const kf_entry *entry)
         into->example = entry;
 }
 
-static void count_stranded(coverage *into, const kf_entry *entry)
+static void count_stranded(coverage *into, const kf_entry *entry, const kf_gpu *gpu)
 {
     const kf_module *module = entry->module;
     int32_t lowest = INT32_MAX, highest = 0;
@@ -65,7 +65,8 @@ static void count_stranded(coverage *into, const kf_entry *entry)
     }
     if (highest)
         count(&into->plain, entry);
-    if (lowest / 10 < highest / 10)
+    /* Code that starts at a later architecture probably needs its features. */
+    if (lowest / 10 < highest / 10 && lowest < gpu->arch)
         count(&into->general, entry);
 }
 
@@ -77,7 +78,7 @@ static void count_kernel(const kf_check *check, coverage *by_gpu, kf_copies_of c
         kf_presence now = kf_kernel_presence(check->build, copies, gpu);
         count(&by_gpu[gpu].by_presence[now], copies.at[0]);
         if (now == KF_STRANDED)
-            count_stranded(&by_gpu[gpu], copies.at[0]);
+            count_stranded(&by_gpu[gpu], copies.at[0], &check->gpus.at[gpu]);
         /* The baseline knows no libraries, so the first one answers for the kernel. */
         if (!old.count || copies.at != all.at)
             continue;
@@ -157,14 +158,14 @@ static kf_finding finding_for_some(const kf_gpu *gpu, tally some, size_t all, kf
                                    const char *code, const char *what)
 {
     kf_finding finding = finding_for(gpu, some.example->module);
-    const char *name = some.example->demangled;
+    char name[KF_WORDS_SIZE];
     finding.severity = severity;
     finding.value = (int64_t)some.count;
     finding.limit = 0;
     snprintf(finding.code, sizeof finding.code, "%s", code);
-    snprintf(finding.message, sizeof finding.message, "on sm_%d, %zu of %zu kernels %s: %.*s%s%s",
-             gpu->arch, some.count, all, what, LONGEST_EXAMPLE, name,
-             strlen(name) > LONGEST_EXAMPLE ? "..." : "", some.count > 1 ? " and others" : "");
+    snprintf(finding.message, sizeof finding.message, "on sm_%d, %s %zu of %zu kernel%s: %.110s%s",
+             gpu->arch, what, some.count, all, kf_plural((int64_t)all),
+             kf_words_kernel(some.example, name), some.count > 1 ? " and others" : "");
     return finding;
 }
 
@@ -186,28 +187,28 @@ static void judge(kf_checker *checker, const coverage *has, kf_result about)
     }
     if (has->general.count > all - stranded.count) {
         about.finding = finding_for_some(gpu, (tally){stranded.count, has->general.example}, all,
-                                         KF_ERROR, "no-image", "have no image that loads");
+                                         KF_ERROR, "no-image", "no image loads for");
     } else if (has->lost.count) {
         about.finding = finding_for_some(gpu, has->lost, all, KF_ERROR, "image-lost",
-                                         "have lost the image that the baseline had");
+                                         "the baseline had an image, but none loads now, for");
     } else if (stranded.count) {
         stranded.example = has->plain.count ? has->plain.example : stranded.example;
         about.finding =
             finding_for_some(gpu, stranded, all, has->plain.count ? KF_WARNING : KF_NOTE,
-                             "partial-image", "have no image that loads");
+                             "partial-image", "no image loads for");
         snprintf(about.finding.help, sizeof about.finding.help,
-                 "that is fine if the host code never picks them on sm_%d; if it can, build them "
-                 "for it",
-                 gpu->arch);
+                 "that is fine if the host code never picks them on such a GPU; if it can, build "
+                 "them for it");
     }
     if (stranded.count)
         kf_checker_add(checker, about);
     if (has->demoted.count)
-        about.finding = finding_for_some(gpu, has->demoted, all, KF_WARNING, "now-needs-jit",
-                                         "have only PTX, where the baseline had machine code");
+        about.finding =
+            finding_for_some(gpu, has->demoted, all, KF_WARNING, "now-needs-jit",
+                             "the baseline had machine code, but there is only PTX now, for");
     else if (jit.count)
         about.finding = finding_for_some(gpu, jit, all, KF_NOTE, "needs-jit",
-                                         "have only PTX, so their figures are not checked");
+                                         "there is only PTX, and so no figure to check, for");
     else if (!all && has->nameless[KF_NEEDS_JIT])
         about.finding = finding_for(gpu, has->nameless[KF_NEEDS_JIT]);
     else

@@ -23,8 +23,8 @@ static const kf_acceptance *acceptance_of(kf_checker *checker, const kf_result *
     return NULL;
 }
 
-/* A kernel's finding has one fix for all GPUs; a file needs one for each architecture. */
-static bool has_same_cause(const kf_check *check, const kf_result *a, const kf_result *b)
+/* A kernel's finding has one fix for all GPUs; a file's may have one for each architecture. */
+static bool has_same_cause(const kf_result *a, const kf_result *b)
 {
     if (a->finding.severity != b->finding.severity || a->launch != b->launch ||
         a->accepted != b->accepted || !a->entry != !b->entry ||
@@ -32,7 +32,7 @@ static bool has_same_cause(const kf_check *check, const kf_result *a, const kf_r
         return false;
     if (a->gpu == KF_UNKNOWN || b->gpu == KF_UNKNOWN)
         return a->gpu == b->gpu && strcmp(a->finding.message, b->finding.message) == 0;
-    return a->entry || check->gpus.at[a->gpu].arch == check->gpus.at[b->gpu].arch;
+    return a->entry || strcmp(a->finding.help, b->finding.help) == 0;
 }
 
 void kf_checker_add(kf_checker *checker, kf_result result)
@@ -41,7 +41,7 @@ void kf_checker_add(kf_checker *checker, kf_result result)
     result.accepted = acceptance_of(checker, &result);
     size_t at = check->count;
     size_t reach = (size_t)kf_max((int64_t)checker->first, (int64_t)at - MERGE_REACH);
-    while (at > reach && !has_same_cause(check, &check->results[at - 1], &result))
+    while (at > reach && !has_same_cause(&check->results[at - 1], &result))
         at--;
     if (at == reach) {
         result.position = check->count;

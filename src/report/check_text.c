@@ -9,12 +9,20 @@
 #include <string.h>
 
 #define MOST_OF_A_CODE 10
+#define MOST_OF_A_MILD_CODE 3
 #define MOST_GPUS_NAMED 4
 
-static void print_detail(FILE *out, const char *label, const char *text)
+/* The message's figures are those on the first GPU. */
+static void print_gpus(FILE *out, const kf_check *check, const kf_result *result)
 {
-    fprintf(out, "  %s: ", label);
-    kf_text_print(out, text);
+    char words[KF_WORDS_SIZE];
+    kf_gpu_set others = result->gpus;
+    kf_gpu_set_remove(&others, (size_t)result->gpu);
+    fputs("  on: ", out);
+    kf_text_print(out, check->gpus.at[result->gpu].name);
+    if (*kf_words_gpus(check->gpus, &others, MOST_GPUS_NAMED, words))
+        fputs("; likewise on ", out);
+    kf_text_print(out, words);
     fputc('\n', out);
 }
 
@@ -27,9 +35,12 @@ static void print_result(FILE *out, const kf_check *check, const kf_result *resu
         fprintf(out, "  launch: %" PRId64 " threads, %" PRId64 " dynamic shared bytes\n",
                 kf_volume(result->launch->block), result->launch->dynamic_smem);
     if (result->gpu != KF_UNKNOWN)
-        print_detail(out, "on", kf_words_gpus(check->gpus, &result->gpus, MOST_GPUS_NAMED, words));
-    if (result->entry)
-        print_detail(out, "in", result->file);
+        print_gpus(out, check, result);
+    if (result->entry) {
+        fputs("  in: ", out);
+        kf_text_print(out, result->file);
+        fputc('\n', out);
+    }
     if (others)
         fprintf(out, "  also: %zu more finding%s like it, for kernels of this name\n", others,
                 kf_plural((int64_t)others));
@@ -59,8 +70,9 @@ static bool print_briefly(FILE *out, const kf_check *check, const kf_result *res
             families[number].others++;
     }
     kf_strings_free(&names);
+    size_t most = results->finding.severity == KF_ERROR ? MOST_OF_A_CODE : MOST_OF_A_MILD_CODE;
     size_t shown = 0, covered = 0;
-    for (; shown < MOST_OF_A_CODE && families[shown].worst; shown++) {
+    for (; shown < most && families[shown].worst; shown++) {
         print_result(out, check, families[shown].worst, families[shown].others);
         covered += 1 + families[shown].others;
     }

@@ -1,5 +1,6 @@
 #include "report/diff_report.h"
 
+#include "binary/names.h"
 #include "report/check_words.h"
 #include "report/html_curves.h"
 
@@ -68,7 +69,8 @@ static void put_row(FILE *out, const kf_diff *diff, const kf_change *change, con
                                           pair.new ? change->shift.new : change->shift.old)
                          : KF_HTML_NO_PANEL);
     kf_html_cell_toned(out, change->kind, kf_change_name(change->kind), kinds[change->kind].tone);
-    kf_html_cell_text(out, change->named->demangled);
+    const char *name = change->named->demangled;
+    kf_html_cell_text(out, name + kf_name_parts(name).qualified);
     kf_html_cell_text(out, kf_words_gpus(diff->gpus, &change->gpus, MOST_GPUS_NAMED, words));
     for (kf_figure figure = 0; figure < KF_FIGURES; figure++) {
         int64_t old = kf_change_figure(change, figure, false);

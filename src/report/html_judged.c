@@ -189,7 +189,7 @@ static void put_launch(FILE *out, const kf_judged *judged)
     kf_html_fact(out, "Registers", KF_HTML_COUNT, judged->kernel.regs,
                  judged->kernel.static_smem ? remark : NULL);
     snprintf(remark, sizeof remark, "opt-in %" PRId64, kf_judged_opt_in(judged));
-    kf_html_fact(out, "Dynamic shared bytes", KF_HTML_COUNT, (double)launch->dynamic_smem,
+    kf_html_fact(out, "Dynamic bytes", KF_HTML_COUNT, (double)launch->dynamic_smem,
                  launch->opt_in == KF_DEFAULT ? "no opt-in" : remark);
     if (launch->carveout != KF_DEFAULT)
         kf_html_fact(out, "Carve-out", KF_HTML_PERCENT, launch->carveout, NULL);

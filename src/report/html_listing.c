@@ -1,5 +1,6 @@
 #include "report/html_listing.h"
 
+#include "binary/names.h"
 #include "model/rules.h"
 #include "report/check_words.h"
 #include "report/html_curves.h"
@@ -87,7 +88,7 @@ static void put_cell(page *p, const kf_entry *named, size_t gpu)
     char text[KF_WORDS_SIZE] = "can't launch";
     double percent = kf_occupancy_percent(&p->gpus[gpu], c->best.warps);
     if (c->best.blocks)
-        snprintf(text, sizeof text, "%d r · %.0f%%", c->entry->kernel->regs, percent);
+        snprintf(text, sizeof text, "%dr %.0f%%", c->entry->kernel->regs, percent);
     kf_html_cell_with_panel(p->out, percent, text, c->best.blocks ? KF_HTML_PLAIN : KF_HTML_ERROR,
                             c->panel);
 }
@@ -104,7 +105,7 @@ static void put_row(page *p, const kf_entry *named)
         }
     }
     kf_html_row(p->out, KF_HTML_NO_PANEL);
-    kf_html_cell_text(p->out, named->demangled);
+    kf_html_cell_text(p->out, named->demangled + kf_name_parts(named->demangled).qualified);
     kf_html_cell(p->out, kf_html_known(regs));
     kf_html_cell(p->out, kf_html_known(smem));
     kf_html_cell(p->out, kf_html_known(stack));
@@ -158,10 +159,11 @@ static void put_summary(page *p, const kf_binary *binary)
 
 static void put_table(page *p)
 {
-    kf_html_say(p->out, KF_HTML_PLAIN,
-                "A GPU's cell gives the registers of the image that it loads, and the occupancy at "
-                "the best block size. Regs, static and stack are the most in the row. Choose a row "
-                "for its curves.");
+    kf_html_say(
+        p->out, KF_HTML_PLAIN,
+        "A GPU's cell gives the registers (r) of the image that it loads, and the occupancy at "
+        "the best block size. Regs, static and stack are the most in the row. Choose a row "
+        "for its curves.");
     kf_html_table(p->out, "Kernels by GPU");
     kf_html_column(p->out, "Kernel", KF_HTML_NAME);
     kf_html_column(p->out, "Regs", KF_HTML_COUNT);

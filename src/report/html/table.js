@@ -65,7 +65,7 @@ class Table {
   constructor({ title, columns, rows }, drawPanels) {
     Object.assign(this, { columns, rows, drawPanels, sorted: rows, shown: rows, chosen: null });
     this.filter = element("input", { type: "search", "aria-label": "Filter rows" });
-    this.count = element("span", { class: "count", role: "status" });
+    this.count = element("span", { class: "tally", role: "status" });
     this.heads = columns.map(([name, unit], i) => this.drawHead(name, unit, i));
     this.body = element("tbody");
     const grid = element("table", {}, element("thead", {}, element("tr", {}, ...this.heads)), this.body);
@@ -98,7 +98,7 @@ class Table {
     let total = 0;
     this.columns.forEach(([name, unit], i) => {
       const lengths = sample.map((row) => cellText(row[FIRST_CELL + i], unit).length);
-      const width = 24 + 7.6 * Math.min(36, Math.max(name.length + 2, ...lengths));
+      const width = 22 + 7.8 * Math.min(36, Math.max(name.length + 2, ...lengths));
       if (unit !== "detail") total += width;
       if (i !== stretched) this.heads[i].style.width = `${width}px`;
     });

@@ -1,0 +1,1 @@
+kernfit_pytest(check_cmake test_cmake.py)

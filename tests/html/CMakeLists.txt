@@ -1,0 +1,1 @@
+kernfit_pytest(html_pages test_pages.py)

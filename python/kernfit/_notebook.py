@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _LINE, _MARK = "#3b82c4", "#d9622b"
 _LEFT, _TOP, _WIDTH, _HEIGHT = 30, 24, 220, 120
-_MOST_ROWS = 20
+_MOST_ROWS, _MOST_CANDIDATES = 20, 8
 _MOST_THREADS, _MOST_REGS, _WARP = 1024, 255, 32
 
 
@@ -100,7 +100,7 @@ def _table(heads: str, rows: Iterable[Sequence[object]], total: int) -> str:
     """Cells are HTML already."""
     lines = ["".join(f"<th>{head}</th>" for head in heads.split(","))]
     lines += ["".join(f"<td>{cell}</td>" for cell in row) for row in rows]
-    more = f"<p>and {total - _MOST_ROWS} more</p>" if total > _MOST_ROWS else ""
+    more = f"<p>and {hidden} more</p>" if (hidden := total - len(lines) + 1) else ""
     return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>{more}"
 
 
@@ -114,7 +114,8 @@ def binary_html(binary: Binary) -> str:
 
 def candidates_html(candidates: Sequence[Candidate]) -> str:
     timed = [(each, each.time_us) for each in candidates if each.time_us]
-    slowest = max((time for _, time in timed[:_MOST_ROWS]), default=1)
+    shown = [row for rank, row in enumerate(timed) if rank < _MOST_CANDIDATES or row[0].flags]
+    slowest = max((time for _, time in shown), default=1)
 
     def bar(each: Candidate, time: float) -> str:
         colour = _MARK if "chosen" in each.flags else _LINE
@@ -125,11 +126,11 @@ def candidates_html(candidates: Sequence[Candidate]) -> str:
         (
             each.block,
             each.grid,
-            each.carveout_percent,
+            "default" if each.carveout_percent is None else f"{each.carveout_percent}%",
             f"{time:.1f}",
             bar(each, time),
             ", ".join(each.flags),
         )
-        for each, time in timed[:_MOST_ROWS]
+        for each, time in shown
     )
-    return _table("block,grid,carveout_percent,time_us,,", rows, len(timed))
+    return _table("block,grid,carve-out,time (us),,", rows, len(timed))

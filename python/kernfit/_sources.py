@@ -74,12 +74,19 @@ class NumbaSource(Source):
         kinds = self.owner.argument_types
         if len(args) != len(kinds):
             raise TypeError(f"the kernel takes {len(kinds)} arguments, not {len(args)}")
-        theirs = stream and import_module("numba.cuda").external_stream(stream)
+        theirs = self._their_stream(stream)
         values: list[Any] = []
         for position, (kind, value) in enumerate(zip(kinds, args), 1):
             self._check_array(position, kind, value)
             self.owner._prepare_args(kind, value, theirs, write_backs, values)
         return values
+
+    @staticmethod
+    def _their_stream(handle: int) -> Any:
+        """For copying host arrays. Since it moved to cuda.core, Numba wants that library's kind."""
+        stream = handle and import_module("numba.cuda").external_stream(handle)
+        convert = getattr(import_module("numba.cuda.cudadrv.driver"), "_to_core_stream", None)
+        return convert(stream) if convert else stream
 
     def _check_array(self, position: int, kind: Any, value: Any) -> None:
         """Numba takes a specialised kernel's arrays on trust."""

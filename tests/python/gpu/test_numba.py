@@ -13,6 +13,14 @@ def scale(out, values, factor):
         out[i] = values[i] * factor
 
 
+@pytest.fixture(autouse=True)
+def working_numba(gpu):
+    try:
+        cuda.jit("void()")(lambda: None)
+    except AttributeError as error:
+        pytest.skip(f"this Numba can't compile anything with this NumPy: {error}")
+
+
 @pytest.fixture
 def arrays():
     values = numpy.arange(COUNT, dtype="f4")
@@ -32,9 +40,11 @@ def test_plans_and_launches(arrays):
     assert (out.copy_to_host() == 3 * values).all()
 
     on_host, stream = numpy.zeros_like(values), cuda.stream()
-    launch.run(on_host, values, 4, stream=stream)
-    stream.synchronize()
+    launch.run(on_host, values, 4)
     assert (on_host == 4 * values).all()
+    launch.run(out, on_device, 5, stream=stream)
+    stream.synchronize()
+    assert (out.copy_to_host() == 5 * values).all()
     with pytest.raises(TypeError, match=r"argument 2 is array\(float64"):
         launch.run(out, values.astype("f8"), 2)
 

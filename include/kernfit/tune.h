@@ -81,7 +81,8 @@ typedef struct kf_tuning {
     kf_warning_fn warning;
     void *user; /* for every callback */
 
-    /* Part of the cache key, to keep apart uses of one kernel on different data. May be NULL. */
+    /* Part of the cache key, to keep apart uses of one kernel on different data. May be NULL.
+     * A kernel whose code the look-up did not find is cached only if it has a tag. */
     const char *tag;
     const char *cache_folder; /* NULL for kf_cache_folder's */
 } kf_tuning;
@@ -135,8 +136,9 @@ typedef struct kf_tune_table {
  * `table` may be NULL; release *table with kf_tune_table_free. Zero items is KF_OK with a grid of
  * 0. Returns KF_ERR_NO_PLAN if no candidate launches and passes `check`, and KF_ERR_CANCELLED if a
  * callback asked to stop; on any failure *table is NULL and *out is unchanged. */
-KF_API kf_status kf_tune(kf_function *function, const kf_wishes *wishes, const kf_tuning *tuning,
-                         kf_launch *out, kf_tune_table **table, kf_error *error);
+KF_API kf_status kf_tune(const kf_function *function, const kf_wishes *wishes,
+                         const kf_tuning *tuning, kf_launch *out, kf_tune_table **table,
+                         kf_error *error);
 
 KF_API void kf_tune_table_free(kf_tune_table *table);
 
@@ -156,7 +158,7 @@ typedef struct kf_online kf_online;
 
 /* `tuning` may be NULL. Both structs and their strings are copied; `function` and the callbacks'
  * `user` must outlive the tuner. wishes.items is ignored. */
-KF_API kf_status kf_online_create(kf_function *function, const kf_wishes *wishes,
+KF_API kf_status kf_online_create(const kf_function *function, const kf_wishes *wishes,
                                   const kf_tuning *tuning, kf_online **out, kf_error *error);
 
 /* Launches the kernel once over `items`, which may be KF_NO_ITEMS, or over kf_tuning.extent if

@@ -1,0 +1,56 @@
+/* The cache: one JSON file for each answer, replaced whole, so that it needs no lock.
+ * docs/tune.md gives the format. */
+#ifndef KF_TUNE_CACHE_H
+#define KF_TUNE_CACHE_H
+
+#include "io/json.h"
+#include "tune/space.h"
+
+#include <limits.h>
+
+#define KF_CACHE_VERSION 1
+#define KF_CACHE_ID_LENGTH 16
+
+/* A tuned launch, less its grid, which the next caller's items decide. */
+typedef struct kf_choice {
+    kf_dim3 block;
+    kf_dim3 cluster;
+    int32_t block_limit;
+    int32_t carveout;
+    double time_us;
+    double planned_us;  /* or KF_UNKNOWN */
+    uint32_t budget_ms; /* that cut the search short, or 0 */
+    bool online;
+    bool checked;
+} kf_choice;
+
+kf_choice kf_choice_of(const kf_candidate *candidate);
+
+/* The index of the candidate that is most like a choice, or KF_UNKNOWN if none has its block and
+ * cluster. So whatever the cache holds, the launch is one that the job allows. */
+int32_t kf_choice_match(const kf_choice *choice, const kf_space *space);
+
+/* Counts share a class if they lie between the same two powers of the square root of 2. */
+int32_t kf_size_class(uint64_t items);
+
+/* These two obey the job's flags, and tell its `warning` callback of any trouble. */
+bool kf_cache_find(const kf_tune_job *job, kf_choice *out);
+void kf_cache_store(const kf_tune_job *job, const kf_choice *choice);
+
+/* ---- For `kernfit cache` ---- */
+
+typedef enum kf_entry_state {
+    KF_ENTRY_GOOD,
+    KF_ENTRY_MISSING,
+    KF_ENTRY_DAMAGED,
+    KF_ENTRY_NEWER
+} kf_entry_state;
+
+/* The folder of the entries, under `folder` or, if that is NULL, under kf_cache_folder's. */
+kf_status kf_cache_entries_folder(const char *folder, char path[PATH_MAX], kf_error *error);
+
+/* Release *entry, which is NULL unless the entry is good. Otherwise `error` says why not. */
+kf_entry_state kf_cache_read(const char *path, json_object **entry, kf_choice *choice,
+                             kf_error *error);
+
+#endif

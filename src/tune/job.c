@@ -1,0 +1,104 @@
+#include "tune/job.h"
+
+#include "driver/context.h"
+#include "driver/function.h"
+#include "model/arguments.h"
+#include "model/error.h"
+
+#include <stdio.h>
+
+#define KNOWN_FLAGS (KF_TUNE_POWER_OF_TWO | KF_TUNE_CLUSTERS | KF_TUNE_NO_CACHE | KF_TUNE_AGAIN)
+
+void kf_job_warn(const kf_tune_job *job, const char *what, const kf_error *why)
+{
+    char message[2 * sizeof why->message];
+    snprintf(message, sizeof message, "%s: %s", what, why->message);
+    if (job->tuning.warning)
+        job->tuning.warning(message, job->tuning.user);
+}
+
+static kf_status check_extent(const kf_tune_job *job, kf_error *error)
+{
+    kf_dim3 extent = job->tuning.extent;
+    if (!kf_is_set(extent))
+        return KF_OK;
+    if (!kf_volume(extent))
+        return KF_FAIL(error, KF_ERR_ARGUMENT,
+                       "the extent is %u x %u x %u: give 1 for an axis that is not used", extent.x,
+                       extent.y, extent.z);
+    if ((job->wishes.flags & KF_WISH_GRID_STRIDE) || job->wishes.group_width > 1)
+        return KF_FAIL(error, KF_ERR_ARGUMENT,
+                       "an extent has one thread to a point: it takes neither KF_WISH_GRID_STRIDE "
+                       "nor a group_width");
+    return KF_OK;
+}
+
+static kf_status check_tuning(const kf_tune_job *job, kf_error *error)
+{
+    if (job->tuning.flags & ~(uint32_t)KNOWN_FLAGS)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "the tuning has a flag that this kernfit lacks");
+    if ((job->tuning.flags & KF_TUNE_CLUSTERS) && job->wishes.cluster)
+        return KF_FAIL(error, KF_ERR_ARGUMENT,
+                       "the wishes fix the cluster size, and KF_TUNE_CLUSTERS asks to search it");
+    if (job->tuning.smem_for_shape && job->wishes.dynamic_smem == KF_MAX)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "smem_for_shape can't add to KF_MAX dynamic bytes");
+    return check_extent(job, error);
+}
+
+/* The driver's callback takes no pointer of ours. */
+static _Thread_local const kf_tune_job *asking;
+
+static size_t smem_for_threads(int threads)
+{
+    kf_wishes wishes = kf_job_wishes(asking, kf_job_block(asking, threads));
+    return (size_t)kf_max(wishes.dynamic_smem, 0) + (size_t)wishes.smem_per_thread * threads +
+           (wishes.smem_for_block ? wishes.smem_for_block(threads, wishes.user) : 0);
+}
+
+/* 0 if the driver has none to give. */
+static int32_t suggested_threads(const kf_function *function, const kf_tune_job *job)
+{
+    int grid = 0, threads = 0;
+    bool pushed;
+    /* The driver suggests only blocks within the opt-in, as the planner's will need it. */
+    kf_wishes wishes = job->wishes;
+    kf_launch launch = KF_LAUNCH_INIT;
+    wishes.items = KF_NO_ITEMS;
+    if (kf_plan(&job->gpu, &job->kernel, &wishes, &launch, NULL) != KF_OK ||
+        kf_function_prepare(function, &launch, NULL) != KF_OK ||
+        kf_context_enter(function->cuda, function->context, &pushed, NULL) != KF_OK)
+        return 0;
+    asking = job;
+    kf_cu_result result = function->cuda->OccupancyMaxPotentialBlockSize(
+        &grid, &threads, function->handle, smem_for_threads, 0, job->wishes.max_block);
+    asking = NULL;
+    kf_context_leave(function->cuda, pushed);
+    return result ? 0 : threads;
+}
+
+kf_status kf_job_read(const kf_function *function, const kf_wishes *wishes, const kf_tuning *tuning,
+                      kf_tune_job *out, kf_error *error)
+{
+    if (!function)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "the function is NULL");
+    *out = (kf_tune_job){.gpu = function->gpu,
+                         .kernel = function->kernel,
+                         .tuning = KF_TUNING_INIT,
+                         .code_hash = function->code_hash};
+    wishes = kf_wishes_view(wishes, &out->wishes);
+    if (!wishes)
+        return KF_FAIL(error, KF_ERR_ARGUMENT,
+                       "the wishes don't start from KF_WISHES_INIT, or hold a value out of range");
+    if (tuning && !kf_sized_read(&out->tuning, sizeof out->tuning, tuning, KF_TUNING_FLOOR))
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "start a kf_tuning from KF_TUNING_INIT");
+    out->wishes = *wishes;
+    out->wishes.size = sizeof out->wishes;
+    /* As in kf_function_plan, a carve-out that the program set on the function stands. */
+    bool caps = out->wishes.carveout == KF_CARVEOUT_FIT && out->wishes.max_blocks_per_sm;
+    if (out->wishes.carveout < 0 && !caps && function->defaults.carveout != KF_DEFAULT)
+        out->wishes.carveout = function->defaults.carveout;
+    kf_status status = check_tuning(out, error);
+    if (status == KF_OK)
+        out->suggested_threads = suggested_threads(function, out);
+    return status;
+}

@@ -1,0 +1,250 @@
+#include "tune/offline.h"
+
+#include "model/error.h"
+#include "model/rules.h"
+#include "tune/cache.h"
+#include "tune/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define DEFAULT_BUDGET_MS 2000
+
+/* Events add a microsecond to what they enclose, and hide how launches overlap at their ends. */
+#define SHORTEST_TRIAL_US 25
+#define MAX_REPEATS 8
+
+typedef struct session {
+    const kf_tune_job *job;
+    const kf_timing_source *source;
+    kf_space space;
+    kf_search *search;
+    kf_tune_row *rows; /* one for each candidate */
+    kf_tune_table head;
+    double started_ms;
+    double trial_ms; /* what one took in the last call, with its callbacks */
+    int32_t repeats;
+    kf_error first_fault;
+} session;
+
+int32_t kf_trial_repeats(const kf_tune_job *job, double time_us)
+{
+    if (job->tuning.reset || job->tuning.check)
+        return 1;
+    return (int32_t)fmin(ceil(SHORTEST_TRIAL_US / time_us), MAX_REPEATS);
+}
+
+static uint32_t budget_ms(const kf_tune_job *job)
+{
+    return job->tuning.budget_ms ? (uint32_t)kf_min(job->tuning.budget_ms, INT32_MAX)
+                                 : DEFAULT_BUDGET_MS;
+}
+
+static double elapsed_ms(const session *s)
+{
+    return s->source->now_ms(s->source->self) - s->started_ms;
+}
+
+/* ---- Running trials ---- */
+
+static kf_status run(session *s, const int32_t *candidates, int32_t count, kf_trial *trials,
+                     kf_error *error)
+{
+    for (int32_t i = 0; i < count; i++)
+        trials[i] = (kf_trial){.launch = &s->space.candidates[candidates[i]].launch,
+                               .repeats = s->repeats,
+                               .check = s->job->tuning.check &&
+                                        !kf_search_estimate(s->search, candidates[i]).samples};
+    kf_error cause = {0};
+    double before_ms = elapsed_ms(s);
+    kf_status status = s->source->run(s->source->self, trials, count, &cause);
+    s->trial_ms = (elapsed_ms(s) - before_ms) / count;
+    if (status != KF_OK && error)
+        *error = cause;
+    if (!s->first_fault.status)
+        s->first_fault = cause;
+    for (int32_t i = 0; i < count && status == KF_OK; i++) {
+        s->rows[candidates[i]].flags |= trials[i].fault;
+        if (trials[i].fault == KF_ROW_FAILED)
+            continue;
+        s->head.launches += trials[i].repeats;
+        s->head.gpu_ms += trials[i].repeats * trials[i].time_us / 1000;
+    }
+    return status;
+}
+
+/* A first launch may load code and fill caches. It only tells how long a trial should be. */
+static kf_status warm_up(session *s, kf_error *error)
+{
+    kf_trial trial;
+    s->repeats = 1;
+    kf_status status = run(s, &(int32_t){0}, 1, &trial, error);
+    if (status == KF_OK && !trial.fault)
+        s->repeats = kf_trial_repeats(s->job, trial.time_us);
+    return status;
+}
+
+/* As many at once as will surely start within the budget, even if they take twice as long. */
+static int32_t trials_in_time(const session *s, int32_t wanted)
+{
+    double left_ms = budget_ms(s->job) - elapsed_ms(s);
+    return left_ms <= 0 ? 0 : (int32_t)fmin(1 + left_ms / (2 * s->trial_ms + 1e-9), wanted);
+}
+
+static kf_status run_round(session *s, const int32_t *round, int32_t count, kf_error *error)
+{
+    for (int32_t done = 0, now; done < count; done += now) {
+        kf_trial trials[KF_MAX_ROUND];
+        now = trials_in_time(s, count - done);
+        if (!now) {
+            s->head.flags |= KF_TABLE_OUT_OF_TIME;
+            return KF_OK;
+        }
+        kf_status status = run(s, round + done, now, trials, error);
+        if (status != KF_OK)
+            return status;
+        for (int32_t i = 0; i < now; i++)
+            if (s->rows[round[done + i]].flags & (KF_ROW_FAILED | KF_ROW_WRONG))
+                kf_search_drop(s->search, round[done + i]);
+            else
+                kf_search_tell(s->search, round[done + i], trials[i].time_us);
+    }
+    return KF_OK;
+}
+
+static kf_status report(const session *s, kf_error *error)
+{
+    const kf_tuning *tuning = &s->job->tuning;
+    if (!tuning->progress)
+        return KF_OK;
+    int32_t best = (int32_t)kf_max(kf_search_choice(s->search), 0);
+    kf_tune_progress progress = {.size = sizeof progress,
+                                 .candidates = s->space.count,
+                                 .launches = s->head.launches,
+                                 .elapsed_ms = elapsed_ms(s),
+                                 .best_us = kf_search_estimate(s->search, best).time_us,
+                                 .best = &s->space.candidates[best].launch};
+    for (int32_t i = 0; i < s->space.count; i++)
+        progress.timed += kf_search_estimate(s->search, i).samples > 0;
+    if (tuning->progress(&progress, tuning->user))
+        return KF_FAIL(error, KF_ERR_CANCELLED, "the progress callback stopped the tuning");
+    return KF_OK;
+}
+
+static kf_status measure(session *s, kf_error *error)
+{
+    int32_t round[KF_MAX_ROUND], count;
+    kf_status status = warm_up(s, error);
+    while (status == KF_OK && !(s->head.flags & KF_TABLE_OUT_OF_TIME) &&
+           (count = kf_search_ask(s->search, round))) {
+        status = run_round(s, round, count, error);
+        if (status == KF_OK)
+            status = report(s, error);
+    }
+    return status;
+}
+
+/* ---- Answering ---- */
+
+static kf_tune_row row_of(const kf_candidate *candidate)
+{
+    return (kf_tune_row){.flags = candidate->flags,
+                         .launch = &candidate->launch,
+                         .blocks_per_sm = candidate->blocks_per_sm,
+                         .time_us = KF_UNKNOWN,
+                         .noise_us = KF_UNKNOWN};
+}
+
+static kf_status nothing_ran(const session *s, kf_error *error)
+{
+    kf_error_set(error, KF_ERR_NO_PLAN, "no candidate that was tried works; the first: %s",
+                 s->first_fault.message);
+    if (error)
+        error->cuda_error = s->first_fault.cuda_error;
+    return KF_ERR_NO_PLAN;
+}
+
+static void remember(const session *s, int32_t chosen)
+{
+    kf_choice choice = kf_choice_of(&s->space.candidates[chosen]);
+    choice.time_us = s->rows[chosen].time_us;
+    choice.planned_us = s->rows[0].time_us;
+    choice.checked = s->job->tuning.check != NULL;
+    choice.budget_ms = s->head.flags & KF_TABLE_OUT_OF_TIME ? budget_ms(s->job) : 0;
+    if (choice.time_us > 0)
+        kf_cache_store(s->job, &choice);
+}
+
+static kf_status search(session *s, kf_tune_table **out, kf_error *error)
+{
+    s->search = kf_search_new(&s->space, 0);
+    s->rows = calloc((size_t)s->space.count, sizeof *s->rows);
+    if (!s->search || !s->rows)
+        return KF_FAIL(error, KF_ERR_MEMORY, "out of memory");
+    for (int32_t i = 0; i < s->space.count; i++)
+        s->rows[i] = row_of(&s->space.candidates[i]);
+    kf_status status = measure(s, error);
+    if (status != KF_OK)
+        return status;
+    int32_t chosen = kf_search_choice(s->search);
+    if (chosen == KF_UNKNOWN || (s->rows[chosen].flags & (KF_ROW_FAILED | KF_ROW_WRONG)))
+        return nothing_ran(s, error);
+    for (int32_t i = 0; i < s->space.count; i++) {
+        kf_estimate estimate = kf_search_estimate(s->search, i);
+        s->rows[i].samples = estimate.samples;
+        s->rows[i].time_us = estimate.time_us;
+        s->rows[i].noise_us = estimate.noise_us;
+    }
+    s->rows[chosen].flags |= KF_ROW_CHOSEN;
+    remember(s, chosen);
+    s->head.row_count = s->space.count;
+    s->head.elapsed_ms = elapsed_ms(s);
+    return kf_tune_table_make(&s->head, s->rows, out, error);
+}
+
+/* An answer will do if it was sought at least as thoroughly as this call would seek it. */
+static bool recall(const session *s, kf_tune_row *row)
+{
+    kf_choice choice;
+    if (!kf_cache_find(s->job, &choice) || choice.online ||
+        (s->job->tuning.check && !choice.checked) ||
+        (choice.budget_ms && choice.budget_ms < budget_ms(s->job)))
+        return false;
+    int32_t match = kf_choice_match(&choice, &s->space);
+    if (match == KF_UNKNOWN)
+        return false;
+    *row = row_of(&s->space.candidates[match]);
+    row->flags |= KF_ROW_CHOSEN;
+    row->time_us = choice.time_us;
+    return true;
+}
+
+static kf_status answer(session *s, kf_tune_table **out, kf_error *error)
+{
+    kf_status status = kf_space_make(s->job, &s->space, error);
+    kf_tune_row row;
+    if (status != KF_OK)
+        return status;
+    if (!recall(s, &row))
+        return search(s, out, error);
+    kf_tune_table head = {
+        .flags = KF_TABLE_FROM_CACHE, .row_count = 1, .elapsed_ms = elapsed_ms(s)};
+    return kf_tune_table_make(&head, &row, out, error);
+}
+
+kf_status kf_tune_with(const kf_tune_job *job, const kf_timing_source *source, kf_tune_table **out,
+                       kf_error *error)
+{
+    if (kf_job_items(job) == 0) {
+        kf_launch nothing = kf_launch_of_nothing();
+        kf_tune_row row = row_of(&(kf_candidate){.flags = KF_ROW_CHOSEN | KF_ROW_PLANNED});
+        row.launch = &nothing;
+        return kf_tune_table_make(&(kf_tune_table){.row_count = 1}, &row, out, error);
+    }
+    session s = {.job = job, .source = source, .started_ms = source->now_ms(source->self)};
+    kf_status status = answer(&s, out, error);
+    kf_search_free(s.search);
+    free(s.rows);
+    free(s.space.candidates);
+    return status;
+}

@@ -1,0 +1,301 @@
+/* First a survey: one time each for the candidates that the forecast can't rule out. Then a race:
+ * more times, interleaved, for those that noise does not tell from the leader. */
+#include "tune/search.h"
+
+#include "model/rules.h"
+#include "tune/forecast.h"
+#include "tune/statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Times are logarithms here, so these are shares of a launch's time. */
+#define WORTH_HAVING 0.005 /* a smaller gain is a tie */
+#define USUAL_NOISE 0.01   /* of one time, until it is measured */
+#define LEAST_NOISE 0.002
+#define CLOSE 0.03
+#define DRIFT 0.06
+
+/* In standard deviations. */
+#define SURVEY_DOUBTS 2.5
+#define RACE_DOUBTS 2.0
+#define PROOF_DOUBTS 2.5
+#define SUSPICIOUS 3.0
+
+enum { MAX_SAMPLES = 24, MAX_GAPS = 63, MAX_RESTARTS = 3, PLANNED = 0 };
+
+typedef struct record {
+    double samples[MAX_SAMPLES];
+    double time;
+    int32_t count;
+    bool asked, dropped;
+    bool suspicious; /* its one time was far above a hopeful forecast */
+} record;
+
+struct kf_search {
+    const kf_space *space;
+    kf_forecast *forecast;
+    int32_t hint;
+    int32_t second; /* to be timed, after the planner's choice */
+    int32_t surveyed, raced, race_rounds, restarts;
+    double gaps[MAX_GAPS]; /* between successive times of one candidate */
+    int32_t gap_count;
+    double noise;
+    record records[];
+};
+
+kf_search *kf_search_new(const kf_space *space, int32_t hint)
+{
+    kf_search *search = calloc(1, sizeof *search + (size_t)space->count * sizeof(record));
+    if (!search)
+        return NULL;
+    search->space = space;
+    search->hint = hint;
+    search->noise = USUAL_NOISE;
+    search->forecast = kf_forecast_new(space);
+    if (search->forecast)
+        return search;
+    free(search);
+    return NULL;
+}
+
+void kf_search_free(kf_search *search)
+{
+    if (search)
+        kf_forecast_free(search->forecast);
+    free(search);
+}
+
+/* ---- Estimates ---- */
+
+static bool is_timed(const record *r)
+{
+    return r->count && !r->dropped;
+}
+
+static int32_t leader(const kf_search *search)
+{
+    const record *records = search->records;
+    int32_t best = KF_UNKNOWN;
+    for (int32_t i = 0; i < search->space->count; i++)
+        if (is_timed(&records[i]) && (best == KF_UNKNOWN || records[i].time < records[best].time))
+            best = i;
+    return best;
+}
+
+/* The standard error of the difference of two times. */
+static double doubt(const kf_search *search, const record *a, const record *b)
+{
+    return search->noise * sqrt(1.0 / a->count + 1.0 / b->count);
+}
+
+/* Other work only ever adds time, so the mean leaves out what is far above the median. */
+static double robust_mean(record *r, double noise)
+{
+    double sorted[MAX_SAMPLES], sum = 0;
+    memcpy(sorted, r->samples, (size_t)r->count * sizeof *sorted);
+    kf_median(sorted, r->count);
+    int32_t kept = 0;
+    while (kept < r->count && sorted[kept] <= sorted[(r->count - 1) / 2] + 4 * noise)
+        sum += sorted[kept++];
+    return sum / kept;
+}
+
+static void measure_noise(kf_search *search, double gap)
+{
+    if (search->gap_count == MAX_GAPS)
+        return;
+    search->gaps[search->gap_count++] = fabs(gap);
+    /* The median gap of a normal variable is 0.954 deviations. A few gaps prove little. */
+    double measured = kf_median(search->gaps, search->gap_count) / 0.954;
+    double weight = search->gap_count / (search->gap_count + 2.0);
+    search->noise = fmax(weight * measured + (1 - weight) * USUAL_NOISE, LEAST_NOISE);
+}
+
+void kf_search_tell(kf_search *search, int32_t candidate, double time_us)
+{
+    record *r = &search->records[candidate];
+    double time = log(time_us);
+    if (r->count == MAX_SAMPLES)
+        return;
+    if (r->count)
+        measure_noise(search, time - r->samples[r->count - 1]);
+    r->suspicious = !r->count && kf_forecast_hope(search->forecast, candidate, 1) <
+                                     search->records[kf_max(leader(search), 0)].time;
+    if (!r->count)
+        r->suspicious &= kf_forecast_observe(search->forecast, candidate, time) > SUSPICIOUS;
+    r->samples[r->count++] = time;
+    r->time = robust_mean(r, search->noise);
+}
+
+void kf_search_drop(kf_search *search, int32_t candidate)
+{
+    search->records[candidate].dropped = true;
+}
+
+kf_estimate kf_search_estimate(const kf_search *search, int32_t candidate)
+{
+    const record *r = &search->records[candidate];
+    if (!is_timed(r))
+        return (kf_estimate){r->count, KF_UNKNOWN, KF_UNKNOWN};
+    double time = exp(r->time);
+    return (kf_estimate){r->count, time,
+                         search->gap_count ? time * search->noise / sqrt(r->count) : KF_UNKNOWN};
+}
+
+static bool beats(const kf_search *search, const record *a, const record *b)
+{
+    return b->time - a->time > fmax(WORTH_HAVING, PROOF_DOUBTS * doubt(search, a, b));
+}
+
+int32_t kf_search_choice(const kf_search *search)
+{
+    const record *planned = &search->records[PLANNED];
+    int32_t best = leader(search);
+    if (planned->dropped)
+        return best;
+    return planned->count && beats(search, &search->records[best], planned) ? best : PLANNED;
+}
+
+/* ---- The survey ---- */
+
+static bool is_named(const kf_search *search, int32_t candidate)
+{
+    return search->space->candidates[candidate].flags || candidate == search->hint;
+}
+
+/* KF_UNKNOWN if none is left that may beat `time`. */
+static int32_t most_hopeful(const kf_search *search, double time)
+{
+    int32_t best = KF_UNKNOWN;
+    for (int32_t i = 0; i < search->space->count; i++) {
+        if (search->records[i].asked)
+            continue;
+        if (is_named(search, i))
+            return i;
+        double hope = kf_forecast_hope(search->forecast, i, SURVEY_DOUBTS);
+        if (hope < time) {
+            time = hope;
+            best = i;
+        }
+    }
+    return best;
+}
+
+static int32_t survey(kf_search *search, int32_t round[KF_MAX_ROUND])
+{
+    int32_t best = leader(search), count = 0;
+    double to_beat = best == KF_UNKNOWN ? INFINITY : search->records[best].time - WORTH_HAVING;
+    /* Real kernels have narrow optima that no forecast foresees, so a few times settle nothing. */
+    if (search->surveyed < kf_min(kf_max(search->space->count / 4, 32), 48))
+        to_beat = INFINITY;
+    /* Short rounds at first, while each time teaches much. */
+    int64_t length = kf_min(KF_MAX_ROUND, 4 + search->surveyed / 4);
+    for (; count < length && search->surveyed < KF_MAX_OBSERVATIONS; search->surveyed++) {
+        int32_t next = most_hopeful(search, to_beat);
+        if (next == KF_UNKNOWN)
+            break;
+        search->records[next].asked = true;
+        kf_forecast_expect(search->forecast, next);
+        round[count++] = next;
+        if (search->surveyed == 1)
+            search->second = next;
+    }
+    return count;
+}
+
+/* ---- The race ---- */
+
+/* How much a candidate may yet prove to gain on the leader. */
+static double threat(const kf_search *search, int32_t candidate, const record *best)
+{
+    const record *r = &search->records[candidate];
+    if (!is_timed(r) || r == best || r->count == MAX_SAMPLES)
+        return -INFINITY;
+    if (r->count == 1 && (candidate == PLANNED || candidate == search->second))
+        return INFINITY;
+    if (r->count == 1 && (is_named(search, candidate) || r->suspicious))
+        return 1;
+    /* Staying with the planner's choice is the default, so it races until it is beaten or tied. */
+    double doubts = candidate == PLANNED ? PROOF_DOUBTS : RACE_DOUBTS;
+    if (candidate == PLANNED && !beats(search, best, r) &&
+        r->time - best->time + doubt(search, r, best) > 2 * WORTH_HAVING)
+        return INFINITY;
+    return best->time - r->time + doubts * doubt(search, r, best);
+}
+
+/* Launches for the race: what a quiet GPU needs, and more with noise. */
+static double race_allowance(const kf_search *search)
+{
+    double quiet = fmax(1.5 * search->space->count - search->surveyed, 12);
+    double loudness = search->noise / 0.04;
+    return fmin(quiet, 80) * fmin(fmax(loudness * loudness, 1), 6);
+}
+
+static int32_t race(kf_search *search, int32_t round[KF_MAX_ROUND])
+{
+    int32_t first = leader(search), count = 1;
+    double left = race_allowance(search) - search->raced;
+    if (first == KF_UNKNOWN || left < 2)
+        return 0;
+    /* The field narrows as the launches run out, so that the last of them decide something. */
+    double room = fmin(fmax(left / 3, 2), KF_MAX_ROUND);
+    const record *best = &search->records[first];
+    double threats[KF_MAX_ROUND] = {INFINITY};
+    round[0] = first;
+    for (int32_t i = 0; i < search->space->count; i++) {
+        double value = threat(search, i, best);
+        /* Until the noise is measured, it may be more than usual. */
+        if (value <= (search->race_rounds ? WORTH_HAVING : -CLOSE))
+            continue;
+        int32_t at = count < (int32_t)room ? count++ : count;
+        for (; at > 1 && threats[at - 1] < value; at--)
+            if (at < count) {
+                threats[at] = threats[at - 1];
+                round[at] = round[at - 1];
+            }
+        if (at < count) {
+            threats[at] = value;
+            round[at] = i;
+        }
+    }
+    if (count == 1 && best->count > 1)
+        return 0;
+    /* Each takes its turn at going first. */
+    int32_t turn = search->race_rounds++ % count;
+    round[0] = round[turn];
+    round[turn] = first;
+    search->raced += count;
+    return count;
+}
+
+/* Whether the first two that were timed have both sped up since, or slowed down, and alike: the
+ * GPU's clocks were still rising, say. Times from the survey then can't be compared. */
+static bool has_drifted(const kf_search *search)
+{
+    const record *first = &search->records[PLANNED], *second = &search->records[search->second];
+    if (first == second || first->count < 2 || second->count < 2)
+        return false;
+    double shift = first->samples[1] - first->samples[0];
+    return fabs(shift) > DRIFT &&
+           fabs(second->samples[1] - second->samples[0] - shift) < fabs(shift) / 4;
+}
+
+static void start_again(kf_search *search)
+{
+    for (record *r = search->records; r < search->records + search->space->count; r++)
+        *r = (record){.asked = r->dropped, .dropped = r->dropped};
+    kf_forecast_clear(search->forecast);
+    search->surveyed = search->raced = search->race_rounds = search->gap_count = 0;
+    search->noise = USUAL_NOISE;
+    search->restarts++;
+}
+
+int32_t kf_search_ask(kf_search *search, int32_t round[KF_MAX_ROUND])
+{
+    if (search->race_rounds == 1 && search->restarts < MAX_RESTARTS && has_drifted(search))
+        start_again(search);
+    int32_t count = search->race_rounds ? 0 : survey(search, round);
+    return count ? count : race(search, round);
+}

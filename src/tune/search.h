@@ -1,0 +1,34 @@
+/* The search. It asks for rounds of launches and is told their times; it knows no GPU or clock. */
+#ifndef KF_TUNE_SEARCH_H
+#define KF_TUNE_SEARCH_H
+
+#include "tune/space.h"
+
+#define KF_MAX_ROUND 8
+
+typedef struct kf_search kf_search;
+
+typedef struct kf_estimate {
+    int32_t samples;
+    double time_us;  /* or KF_UNKNOWN */
+    double noise_us; /* its standard error, or KF_UNKNOWN */
+} kf_estimate;
+
+/* `space` must outlive the search. `hint` is a candidate to try early, such as an earlier winner.
+ * NULL if memory ran out. */
+kf_search *kf_search_new(const kf_space *space, int32_t hint);
+void kf_search_free(kf_search *search);
+
+/* Writes the candidates to time next, in order, and returns how many: 0 when the search is over.
+ * Tell or drop each before asking again. */
+int32_t kf_search_ask(kf_search *search, int32_t round[KF_MAX_ROUND]);
+void kf_search_tell(kf_search *search, int32_t candidate, double time_us);
+void kf_search_drop(kf_search *search, int32_t candidate);
+
+/* At any time: the planner's choice, unless another has won beyond noise. KF_UNKNOWN if that is
+ * dropped and no other has been timed. */
+int32_t kf_search_choice(const kf_search *search);
+
+kf_estimate kf_search_estimate(const kf_search *search, int32_t candidate);
+
+#endif

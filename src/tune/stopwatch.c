@@ -1,0 +1,173 @@
+#include "tune/stopwatch.h"
+
+#include "driver/context.h"
+#include "model/error.h"
+
+#include <math.h>
+#include <time.h>
+
+/* On an idle GPU, events would also time the host as it queues the launch between them, which for
+ * a short kernel is most of the noise. So a round goes behind a kernel that waits for about as long
+ * as queueing the round will take. */
+static const char delay_ptx[] = ".version 6.0\n"
+                                ".target sm_50\n"
+                                ".address_size 64\n"
+                                ".visible .entry kernfit_delay(.param .u64 nanoseconds)\n"
+                                "{\n"
+                                "    .reg .u64 %now, %end;\n"
+                                "    .reg .pred %early;\n"
+                                "    ld.param.u64 %end, [nanoseconds];\n"
+                                "    mov.u64 %now, %globaltimer;\n"
+                                "    add.u64 %end, %end, %now;\n"
+                                "again:\n"
+                                "    mov.u64 %now, %globaltimer;\n"
+                                "    setp.lt.u64 %early, %now, %end;\n"
+                                "    @%early bra again;\n"
+                                "    ret;\n"
+                                "}\n";
+
+#define FIRST_HOST_US 100
+#define LONGEST_DELAY_US 2000
+
+static double now_ms(void *self)
+{
+    (void)self;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static kf_status open_watch(kf_stopwatch *watch, kf_error *error)
+{
+    const kf_cuda_api *cuda = watch->function->cuda;
+    int capture;
+    kf_status status = KF_CUDA(cuda, error, StreamIsCapturing, watch->tuning->stream, &capture);
+    if (!status && capture != KF_CU_STREAM_CAPTURE_STATUS_NONE)
+        return KF_FAIL(error, KF_ERR_ARGUMENT,
+                       "the stream is being captured, so nothing on it runs: tune before the "
+                       "capture, or use kf_online");
+    for (size_t i = 0; i < KF_COUNT(watch->events) && !status; i++)
+        status = KF_CUDA(cuda, error, EventCreate, &watch->events[i], 0);
+    if (!status)
+        status = KF_CUDA(cuda, error, ModuleLoadData, &watch->module, delay_ptx);
+    if (!status)
+        status =
+            KF_CUDA(cuda, error, ModuleGetFunction, &watch->delay, watch->module, "kernfit_delay");
+    watch->host_us = FIRST_HOST_US;
+    return status;
+}
+
+void kf_stopwatch_close(kf_stopwatch *watch)
+{
+    const kf_cuda_api *cuda = watch->function->cuda;
+    bool pushed;
+    if (!watch->events[0] || kf_context_enter(cuda, watch->function->context, &pushed, NULL))
+        return;
+    /* After a cancelled round the caller must find the stream idle too. */
+    cuda->StreamSynchronize(watch->tuning->stream);
+    for (size_t i = 0; i < KF_COUNT(watch->events) && watch->events[i]; i++)
+        cuda->EventDestroy(watch->events[i]);
+    if (watch->module)
+        cuda->ModuleUnload(watch->module);
+    kf_context_leave(cuda, pushed);
+}
+
+/* Only the first fault of a round is described. */
+static kf_error *if_first(kf_error *error)
+{
+    return error->status ? NULL : error;
+}
+
+static bool launch_once(const kf_stopwatch *watch, const kf_launch *launch, kf_error *error)
+{
+    const kf_tuning *tuning = watch->tuning;
+    if (!tuning->launch)
+        return !kf_function_launch(watch->function, launch, tuning->stream, tuning->args, error);
+    if (kf_function_prepare(watch->function, launch, error))
+        return false;
+    int code = tuning->launch(launch, tuning->stream, tuning->user);
+    if (code)
+        kf_error_set(error, KF_ERR_DRIVER, "the launch callback returned %d", code);
+    return code == 0;
+}
+
+static kf_status queue(const kf_stopwatch *watch, kf_trial *trial, const kf_cu_event events[2],
+                       kf_error *error)
+{
+    const kf_cuda_api *cuda = watch->function->cuda;
+    const kf_tuning *tuning = watch->tuning;
+    if (tuning->reset && tuning->reset(trial->launch, tuning->stream, tuning->user))
+        return KF_FAIL(error, KF_ERR_CANCELLED, "the reset callback stopped the tuning");
+    kf_status status = KF_CUDA(cuda, error, EventRecord, events[0], tuning->stream);
+    for (int32_t i = 0; i < trial->repeats && !status && !trial->fault; i++)
+        if (!launch_once(watch, trial->launch, if_first(error)))
+            trial->fault = KF_ROW_FAILED;
+    return status ? status : KF_CUDA(cuda, error, EventRecord, events[1], tuning->stream);
+}
+
+static kf_status time_together(kf_stopwatch *watch, kf_trial *trials, int32_t count,
+                               kf_error *error)
+{
+    const kf_cuda_api *cuda = watch->function->cuda;
+    int32_t launches = 0;
+    for (int32_t i = 0; i < count; i++)
+        launches += trials[i].repeats;
+    uint64_t delay_ns =
+        (uint64_t)(1000 * fmin(30 + 2 * launches * watch->host_us, LONGEST_DELAY_US));
+    kf_status status = KF_CUDA(cuda, error, LaunchKernel, watch->delay, 1, 1, 1, 1, 1, 1, 0,
+                               watch->tuning->stream, (void *[]){&delay_ns}, NULL);
+    double before_ms = now_ms(NULL);
+    for (int32_t i = 0; i < count && !status; i++)
+        status = queue(watch, &trials[i], &watch->events[2 * i], error);
+    watch->host_us = 1000 * (now_ms(NULL) - before_ms) / launches;
+    if (!status)
+        status = KF_CUDA(cuda, error, StreamSynchronize, watch->tuning->stream);
+    for (int32_t i = 0; i < count && !status; i++) {
+        float ms = 0;
+        status = KF_CUDA(cuda, error, EventElapsedTime, &ms, watch->events[2 * i],
+                         watch->events[2 * i + 1]);
+        trials[i].time_us = fmax(1000.0 * ms / trials[i].repeats, 0.001);
+    }
+    return status;
+}
+
+static void check(const kf_tuning *tuning, kf_trial *trial, kf_error *error)
+{
+    if (trial->fault || !tuning->check(trial->launch, tuning->stream, tuning->user))
+        return;
+    trial->fault = KF_ROW_WRONG;
+    kf_error_set(error, KF_ERR_NO_PLAN, "the check callback refused its result");
+}
+
+/* A trial to be checked ends its batch, so that no other overwrites its result. */
+static kf_status run_batches(kf_stopwatch *watch, kf_trial *trials, int32_t count, kf_error *error)
+{
+    kf_status status = watch->delay ? KF_OK : open_watch(watch, error);
+    for (int32_t first = 0, i = 0; i < count && !status; i++) {
+        if (!trials[i].check && i < count - 1)
+            continue;
+        status = time_together(watch, trials + first, i + 1 - first, error);
+        if (!status && trials[i].check)
+            check(watch->tuning, &trials[i], if_first(error));
+        first = i + 1;
+    }
+    return status;
+}
+
+static kf_status run(void *self, kf_trial *trials, int32_t count, kf_error *error)
+{
+    kf_stopwatch *watch = self;
+    const kf_function *function = watch->function;
+    bool pushed;
+    error->status = KF_OK;
+    kf_status status = kf_context_enter(function->cuda, function->context, &pushed, error);
+    if (!status)
+        status = run_batches(watch, trials, count, error);
+    kf_context_leave(function->cuda, pushed);
+    return status;
+}
+
+kf_timing_source kf_stopwatch_source(kf_stopwatch *watch)
+{
+    return (kf_timing_source){watch, run, now_ms};
+}

@@ -1,0 +1,46 @@
+#include "model/error.h"
+#include "model/floors.h"
+#include "tune/job.h"
+#include "tune/stopwatch.h"
+
+static kf_status check_launcher(const kf_function *function, const kf_tuning *tuning,
+                                kf_error *error)
+{
+    if (tuning->args && tuning->launch)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "give the tuning `args` or `launch`, not both");
+    if (!tuning->args && !tuning->launch && kf_function_parameters(function, NULL, 0) != 0)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "give the tuning `args` or a `launch` callback");
+    return KF_OK;
+}
+
+kf_status kf_tune(const kf_function *function, const kf_wishes *wishes, const kf_tuning *tuning,
+                  kf_launch *out, kf_tune_table **table, kf_error *error)
+{
+    if (table)
+        *table = NULL;
+    if (!kf_sized_writable(out, KF_LAUNCH_FLOOR))
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "start a kf_launch from KF_LAUNCH_INIT");
+    kf_tune_job job;
+    kf_status status = kf_job_read(function, wishes, tuning, &job, error);
+    if (status == KF_OK)
+        status = check_launcher(function, &job.tuning, error);
+    if (status != KF_OK)
+        return status;
+
+    kf_stopwatch watch = {.function = function, .tuning = &job.tuning};
+    kf_timing_source source = kf_stopwatch_source(&watch);
+    kf_tune_table *result = NULL;
+    status = kf_tune_with(&job, &source, &result, error);
+    kf_stopwatch_close(&watch);
+    if (status != KF_OK)
+        return status;
+    /* An answer from the cache has not been launched, and the caller may launch it by any means. */
+    status = kf_function_prepare(function, result->rows[0]->launch, error);
+    if (status == KF_OK)
+        kf_sized_write(out, result->rows[0]->launch, sizeof *out);
+    if (status == KF_OK && table)
+        *table = result;
+    else
+        kf_tune_table_free(result);
+    return status;
+}

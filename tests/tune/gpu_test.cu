@@ -1,0 +1,290 @@
+// Both tuners on a real GPU, through the C++ wrapper.
+#include "support/gpu.cuh"
+
+#include <kernfit/tune.hpp>
+
+#include <algorithm>
+#include <filesystem>
+#include <vector>
+
+constexpr int kItems = 300'000;
+
+static unsigned *counts;
+static cudaStream_t stream;
+
+__global__ void count_up(unsigned *out, int items)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < items)
+        out[i]++;
+}
+
+// Needs an opt-in from 512 threads on.
+__global__ void count_through_tile(unsigned *out, int items)
+{
+    extern __shared__ unsigned tile[];
+    unsigned *mine = tile + 25 * threadIdx.x + 24;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < items; i += gridDim.x * blockDim.x) {
+        *mine = out[i];
+        out[i] = *static_cast<volatile unsigned *>(mine) + 1;
+    }
+}
+
+__global__ void count_volume(unsigned *out, uint3 extent)
+{
+    unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y,
+             z = blockIdx.z * blockDim.z + threadIdx.z;
+    if (x < extent.x && y < extent.y && z < extent.z)
+        out[(z * extent.y + y) * extent.x + x]++;
+}
+
+__device__ void spin(long long cycles)
+{
+    for (long long end = clock64() + cycles; clock64() < end;) {
+    }
+}
+
+// Fastest with blocks of `favourite` threads.
+__global__ void picky(int favourite, int cycles)
+{
+    if (blockIdx.x == 0 && threadIdx.x == 0)
+        spin(cycles + cycles * fabsf(log2f(float(blockDim.x) / favourite)));
+}
+
+__global__ void wait_for(volatile int *flag)
+{
+    for (long long end = clock64() + 10'000'000'000; !*flag && clock64() < end;) {
+    }
+}
+
+static void clear()
+{
+    MUST(cudaMemsetAsync(counts, 0, kItems * sizeof *counts, stream));
+}
+
+static bool all_equal(unsigned expected)
+{
+    std::vector<unsigned> host(kItems);
+    MUST(cudaStreamSynchronize(stream));
+    MUST(cudaMemcpy(host.data(), counts, kItems * sizeof *counts, cudaMemcpyDeviceToHost));
+    return std::count(host.begin(), host.end(), expected) == kItems;
+}
+
+static kf::wishes over(uint64_t items)
+{
+    kf::wishes wishes;
+    wishes.items = items;
+    return wishes;
+}
+
+static kf::tuning uncached()
+{
+    kf::tuning options;
+    options.flags = KF_TUNE_NO_CACHE;
+    options.stream = stream;
+    options.budget_ms = 20'000;
+    return options;
+}
+
+static kf::tuning checked()
+{
+    kf::tuning options = uncached();
+    options.on_reset = [](const kf_launch &) { clear(); };
+    options.on_check = [](const kf_launch &) { return all_equal(1); };
+    return options;
+}
+
+static long rows_with(const kf::tune_table &table, uint32_t flags)
+{
+    return std::count_if(table.begin(), table.end(), [&](auto row) { return row->flags & flags; });
+}
+
+template <class Call>
+static int status_of(Call call)
+{
+    try {
+        call();
+    } catch (const kf::error &failure) {
+        return failure.status;
+    }
+    return KF_OK;
+}
+
+static void every_kind_of_candidate_gives_the_right_result()
+{
+    kf::wishes tiled = over(kItems);
+    tiled.flags = KF_WISH_GRID_STRIDE;
+    tiled.smem_per_thread = 100;
+    kf::wishes cooperative = tiled;
+    cooperative.flags = KF_WISH_COOPERATIVE;
+    kf::tuning clustered = checked(), volume = checked();
+    clustered.flags |= KF_TUNE_CLUSTERS;
+    volume.extent = {100, 75, 40};
+    kf::function tile(count_through_tile);
+    for (const kf::tune_table &table :
+         {kf::tune(tile, tiled, clustered, counts, kItems),
+          kf::tune(tile, cooperative, checked(), counts, kItems),
+          kf::tune(kf::function(count_volume), kf::wishes(), volume, counts, {100, 75, 40})}) {
+        CHECK(table->row_count > 32 && table->launches > 10);
+        CHECK(rows_with(table, KF_ROW_FAILED | KF_ROW_WRONG) == 0);
+        CHECK(rows_with(table, KF_ROW_SUGGESTED) == 1 && rows_with(table, KF_ROW_PLANNED) == 1);
+    }
+}
+
+static void it_finds_the_fastest_and_tries_cudas_suggestion()
+{
+    kf::tune_table table = kf::tune(kf::function(picky), over(kItems), uncached(), 352, 200'000);
+    if (!CHECK(table.best().block.x == 352))
+        std::printf("chose %u\n", table.best().block.x);
+    int grid, block;
+    MUST(cudaOccupancyMaxPotentialBlockSize(&grid, &block, picky));
+    for (const kf_tune_row *row : table)
+        if (row->flags & KF_ROW_SUGGESTED)
+            CHECK(int(row->launch->block.x) == block && row->samples > 0);
+}
+
+static void callbacks_drop_candidates_and_stop_it()
+{
+    kf::function kernel(count_up);
+    kf::tune_table table = kf::tune_with(kernel, over(kItems), checked(), [](const kf_launch &l) {
+        // Wrong below 512 threads, and refused above 768.
+        count_up < < <l.grid.x - (l.block.x < 512), l.block.x> 768 ? 2048 : l.block.x, 0,
+            stream >>> (counts, kItems);
+        return cudaGetLastError();
+    });
+    CHECK(table.best().block.x >= 512 && table.best().block.x <= 768);
+    CHECK(rows_with(table, KF_ROW_FAILED) > 0 && rows_with(table, KF_ROW_WRONG) > 0);
+
+    kf::tuning options = uncached();
+    auto tune = [&] { kf::tune(kernel, over(kItems), options, counts, kItems); };
+    options.on_progress = [](const kf_tune_progress &) { return false; };
+    CHECK(status_of(tune) == KF_ERR_CANCELLED);
+    options.on_progress = nullptr;
+    options.on_check = [](const kf_launch &) { return false; };
+    CHECK(status_of(tune) == KF_ERR_NO_PLAN);
+    options.on_reset = [](const kf_launch &) { throw kf::error(KF_ERR_IO, "mine"); };
+    CHECK(status_of(tune) == KF_ERR_IO);
+}
+
+static void it_refuses_a_capturing_stream()
+{
+    kf::function kernel(count_up);
+    cudaGraph_t graph;
+    MUST(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    CHECK(status_of([&] { kf::tune(kernel, over(kItems), uncached(), counts, kItems); }) ==
+          KF_ERR_ARGUMENT);
+    MUST(cudaStreamEndCapture(stream, &graph));
+    MUST(cudaGraphDestroy(graph));
+}
+
+static void the_cache_serves_both_tuners()
+{
+    std::string folder = std::filesystem::temp_directory_path() / "kernfit-XXXXXX";
+    MUST(!mkdtemp(folder.data()));
+    kf::tuning options = uncached();
+    options.flags = 0;
+    options.cache_folder = folder.c_str();
+    options.on_warning = [](const char *message) { CHECK(!std::puts(message)); };
+    kf::function kernel(picky);
+    kf::tune_table first = kf::tune(kernel, over(kItems), options, 640, 100'000);
+    kf::tune_table second = kf::tune(kernel, over(kItems + 999), options, 640, 100'000);
+    CHECK(first->launches > 0 && second->launches == 0 && (second->flags & KF_TABLE_FROM_CACHE));
+    CHECK(second.best().block.x == first.best().block.x);
+    CHECK(second.best().grid.x * second.best().block.x >= kItems + 999);
+    {
+        kf::online tuner(kernel, kf::wishes(), options);
+        tuner.launch(kItems, stream, 640, 100'000);
+        CHECK(tuner.state().settled && tuner.state().searches == 0);
+    }
+    std::filesystem::remove_all(folder);
+}
+
+static void online_launches_once_a_step_and_never_waits()
+{
+    int *flag;
+    MUST(cudaHostAlloc(&flag, sizeof *flag, cudaHostAllocMapped));
+    *flag = 0;
+    kf::wishes tiled;
+    tiled.flags = KF_WISH_GRID_STRIDE;
+    tiled.smem_per_thread = 100;
+    kf::online tuner(count_through_tile, tiled, uncached());
+    clear();
+    wait_for<<<1, 1, 0, stream>>>(flag);
+    for (int step = 0; step < 100; step++)
+        tuner.launch(kItems, stream, counts, kItems);
+    CHECK(cudaStreamQuery(stream) == cudaErrorNotReady);
+    *static_cast<volatile int *>(flag) = 1;
+    unsigned steps = 100;
+    for (; !tuner.state().settled && steps < 100'000; steps++)
+        tuner.launch(kItems, stream, counts, kItems);
+    CHECK(tuner.state().settled && all_equal(steps));
+    MUST(cudaFreeHost(flag));
+}
+
+static unsigned block_after(kf::online<int, int> &tuner, int steps, int favourite, int cycles)
+{
+    kf::launch launch;
+    for (int step = 0; step < steps; step++) {
+        MUST(kf_online_begin(tuner.get(), kItems, stream, &launch, nullptr));
+        picky<<<launch.grid.x, launch.block.x, 0, stream>>>(favourite, cycles);
+        kf_online_end(tuner.get());
+        if (step % 8 == 0)
+            MUST(cudaStreamSynchronize(stream));
+    }
+    return launch.block.x;
+}
+
+static void online_follows_a_drift()
+{
+    kf::online tuner(picky, kf::wishes(), uncached());
+    unsigned before = block_after(tuner, 600, 768, 100'000);
+    unsigned after = block_after(tuner, 1200, 192, 100'000);
+    if (!CHECK(before == 768 && after == 192 && tuner.state().searches == 2))
+        std::printf("%u, then %u, in %d searches\n", before, after, tuner.state().searches);
+}
+
+// At every phase of a search, with its own stream captured and with another.
+static void online_leaves_captures_whole()
+{
+    cudaStream_t other;
+    MUST(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+    kf::online tuner(count_up, kf::wishes(), uncached());
+    clear();
+    unsigned steps = 0;
+    for (int round = 0; round < 100; round++) {
+        cudaGraph_t graph;
+        cudaGraphExec_t runnable;
+        size_t nodes;
+        MUST(cudaStreamBeginCapture(round % 2 ? stream : other, cudaStreamCaptureModeGlobal));
+        for (int step = 0; step < 7; step++, steps++)
+            tuner.launch(kItems, stream, counts, kItems);
+        MUST(cudaStreamEndCapture(round % 2 ? stream : other, &graph));
+        MUST(cudaGraphGetNodes(graph, nullptr, &nodes));
+        CHECK(nodes == (round % 2 ? 7 : 0));
+        MUST(cudaGraphInstantiate(&runnable, graph));
+        MUST(cudaGraphLaunch(runnable, stream));
+        MUST(cudaStreamSynchronize(stream));
+        MUST(cudaGraphExecDestroy(runnable));
+        MUST(cudaGraphDestroy(graph));
+    }
+    CHECK(all_equal(steps) && tuner.state().timed_launches > 20);
+    MUST(cudaStreamDestroy(other));
+}
+
+int main()
+{
+    support::require_gpu();
+    MUST(cudaMalloc(&counts, kItems * sizeof *counts));
+    MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    for (auto test : {every_kind_of_candidate_gives_the_right_result,
+                      it_finds_the_fastest_and_tries_cudas_suggestion,
+                      callbacks_drop_candidates_and_stop_it, it_refuses_a_capturing_stream,
+                      the_cache_serves_both_tuners, online_launches_once_a_step_and_never_waits,
+                      online_follows_a_drift, online_leaves_captures_whole})
+        try {
+            test();
+        } catch (const kf::error &failure) {
+            CHECK(!std::printf("%s\n", failure.what()));
+        }
+    return support::summary();
+}

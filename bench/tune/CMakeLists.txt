@@ -1,0 +1,5 @@
+kernfit_benchmark(bench_tune compare.cu particles.cu grids.cu arrays.cu)
+if(TARGET bench_tune)
+  target_link_libraries(bench_tune PRIVATE CUDA::nvrtc)
+endif()
+kernfit_benchmark(bench_online online.cu)

@@ -12,6 +12,7 @@ from itertools import count, takewhile
 from typing import Any, Union, overload
 
 from . import _native as c
+from ._callbacks import Callbacks
 from ._errors import (
     ArgumentError,
     Finding,
@@ -189,7 +190,7 @@ def inspect(
     """
     targets = [_target(each) for each in ([arch] if isinstance(arch, str) else arch)]
     gpus = [each._native for each in gpu_list(gpu)]
-    callbacks = c.Callbacks()
+    callbacks = Callbacks()
     options = c.kf_read_options(
         flags=c.READ_FLAGS(keep_going=keep_going),
         pattern=c.c_string(name),
@@ -200,10 +201,8 @@ def inspect(
         jobs=c.number("jobs", jobs, 0),
         progress=callbacks.notify(c.kf_progress_fn, progress),
     )
-    try:
+    with callbacks.during_long_call():
         return _read(sources, options)
-    finally:
-        callbacks.reraise()
 
 
 def read_kernel(source: Source, name: str | None, gpu: Gpu) -> Binary:

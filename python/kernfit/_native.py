@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import operator
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from ctypes import CFUNCTYPE, POINTER, Structure, c_char, c_char_p, c_double, c_int
 from ctypes import c_int32 as i32
 from ctypes import c_int64 as i64
@@ -409,38 +409,3 @@ def from_dim3(dims: kf_dim3) -> tuple[int, int, int]:
 
 def optional_dim3(dims: kf_dim3) -> tuple[int, int, int] | None:
     return from_dim3(dims) if dims.x else None
-
-
-class Callbacks:
-    """Carries an exception from a Python callback past the C code that called it."""
-
-    def __init__(self) -> None:
-        self._raised: BaseException | None = None
-
-    def wrap(self, prototype: Any, function: Callable[..., Any] | None) -> Any:
-        """Drops the `user` pointer. Once any has raised, all return 1, which stops the work."""
-        if function is None:
-            return prototype()
-
-        def guarded(*args: Any) -> int:
-            if self._raised is None:
-                try:
-                    return operator.index(function(*args[:-1]) or 0)
-                except BaseException as error:
-                    self._raised = error
-            return 1
-
-        return prototype(guarded)
-
-    def notify(self, prototype: Any, function: Callable[..., object] | None) -> Any:
-        """The same for a callback whose result means nothing."""
-
-        def ignoring_result(*args: Any) -> None:
-            assert function is not None
-            function(*args)
-
-        return self.wrap(prototype, function and ignoring_result)
-
-    def reraise(self) -> None:
-        if self._raised is not None:
-            raise self._raised from self._raised.__cause__  # hides the library's "cancelled"

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Literal, Union
 
 from . import _native as c
+from ._callbacks import Callbacks
 from ._errors import ArgumentError, NoPlanError, findings_of
 from ._gpu import GpuLike
 from ._kernel import Dims
@@ -91,7 +92,7 @@ def judge(subject: Subject, launch: c.kf_launch) -> dict[str, Any]:
 
 def native_wishes(
     subject: Subject,
-    callbacks: c.Callbacks,
+    callbacks: Callbacks,
     *,
     items: int | None,
     block: Dims | None,
@@ -162,7 +163,7 @@ def plan(
     subject = subject_of(kernel, gpu, name)
     if subject.refusal:
         raise NoPlanError(no_plan_message(subject), subject.refusal.findings, subject.refusal.error)
-    callbacks = c.Callbacks()
+    callbacks = Callbacks()
     wishes = native_wishes(
         subject,
         callbacks,

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from . import _native as c
-from ._errors import exception_for
+from ._callbacks import Callbacks
+from ._errors import call
 from ._function import Function
 from ._kernel import Dim3, Dims
 from ._launch import Launch, settings_of
@@ -82,7 +83,7 @@ def _table_fields(table: c.kf_tune_table) -> dict[str, Any]:
 
 
 def _native_callbacks(
-    callbacks: c.Callbacks,
+    callbacks: Callbacks,
     reset: Callable[[], object] | None,
     check: Callable[[], object] | None,
     progress: Callable[[int, int], object] | None,
@@ -95,7 +96,7 @@ def _native_callbacks(
     return {
         "reset": callbacks.notify(c.kf_tune_fn, reset and (lambda *_: reset())),
         "check": callbacks.wrap(c.kf_tune_fn, check and (lambda *_: not check())),
-        # Always set, as it is what stops the search once another callback has raised.
+        # Always set, as it is what stops the search after Ctrl-C or another's exception.
         "progress": callbacks.notify(c.kf_tune_progress_fn, report),
         "smem_for_shape": callbacks.wrap(
             c.kf_shape_smem_fn,
@@ -150,7 +151,7 @@ def tune(
     The answer is cached on disk; `tag` keeps apart uses of one kernel on different data.
     """
     function = kernel if isinstance(kernel, Function) else Function(source_of(kernel, args))
-    subject, callbacks = from_function(function), c.Callbacks()
+    subject, callbacks = from_function(function), Callbacks()
     wishes = native_wishes(
         subject,
         callbacks,
@@ -186,13 +187,11 @@ def tune(
         cache_folder=c.c_string(cache_folder),
         **_native_callbacks(callbacks, reset, check, progress, smem_for_shape),
     )
-    launch, table, error = c.kf_launch(), ctypes.POINTER(c.kf_tune_table)(), c.kf_error()
-    status = lib.kf_tune(function._handle, wishes, tuning, launch, table, error)
-    found = _table_fields(table.contents) if table else {}
-    lib.kf_tune_table_free(table)
-    callbacks.reraise()
+    launch, table = c.kf_launch(), ctypes.POINTER(c.kf_tune_table)()
+    with callbacks.during_long_call():
+        call(lib.kf_tune, function._handle, wishes, tuning, launch, table)
+        found = _table_fields(table.contents) if table else {}
+        lib.kf_tune_table_free(table)
     for complaint in complaints:
         warnings.warn(c.text(complaint), RuntimeWarning, stacklevel=2)
-    if status != c.KF_OK:
-        raise exception_for(error)
     return TunedLaunch(**judge(subject, launch), **found)

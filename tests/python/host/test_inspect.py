@@ -3,6 +3,7 @@ import gc
 import json
 import pickle
 import shutil
+import signal
 
 import kernfit as kf
 import pytest
@@ -103,3 +104,14 @@ def test_progress_can_stop_a_read():
     assert seen and all(seen)
     with pytest.raises(ZeroDivisionError):
         kf.inspect(DEMO, progress=lambda done, total: 1 / 0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_ctrl_c_stops_a_read_with_progress():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            kf.inspect(DEMO, jobs=1, progress=lambda *_: signal.raise_signal(signal.SIGINT))
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)

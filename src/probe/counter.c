@@ -77,6 +77,10 @@ static kf_status warps_taken(const kf_counter *counter, int32_t *taken, kf_error
     kf_sample sample;
     filling(&kernel, &launch);
     kf_status status = undisturbed(counter, &kernel, &launch, &sample, error);
+    if (status == KF_OK && sample.residency.error)
+        return KF_FAIL(error, KF_ERR_DRIVER,
+                       "the driver refuses even a plain launch, with error %d",
+                       sample.residency.error);
     if (status == KF_OK)
         *taken = FILLING_WARPS * (counter->sms * (counter->max_warps_per_sm / FILLING_WARPS) -
                                   sample.residency.blocks);

@@ -2,7 +2,7 @@
 
 #include "binary/bounds.h"
 #include "binary/names.h"
-#include "check/fields.h"
+#include "check/json_lists.h"
 #include "model/rules.h"
 #include "report/listing.h"
 
@@ -10,12 +10,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* Where a kernel says that it is. The modules may come later in the file. */
+typedef struct place {
+    size_t position; /* in "kernels" */
+    const char *file, *section;
+    int64_t module; /* or KF_UNKNOWN */
+    uint32_t image;
+    kf_target target;
+} place;
+
 typedef struct reading {
     kf_saved_listing *listing;
     const char *pattern;
-    /* A listing cut down to its kernels has no "modules": then each file is one. */
-    bool has_modules;
-    kf_strings files;
+    place *places;          /* of each entry */
+    const char **demangled; /* of each of listing->symbols */
 } reading;
 
 bool kf_is_listing(const char *path)
@@ -42,13 +50,23 @@ static const char *kept(reading *state, kf_field field, const char *text)
     return kf_field_allocated(&field, number != KF_NO_STRING) ? strings->texts[number] : "";
 }
 
-static void read_place(reading *state, const kf_field *object, kf_module *module)
+static place read_place(reading *state, const kf_field *object)
 {
     const char *section = kf_field_text(kf_field_member(object, "section"), NULL);
-    module->size = sizeof *module;
-    module->index = (uint64_t)(module - state->listing->modules);
-    module->file = kept(state, *object, kf_field_text(kf_field_member(object, "file"), ""));
-    module->section = section ? kept(state, *object, section) : NULL;
+    return (place){.position = object->index,
+                   .file = kept(state, *object, kf_field_text(kf_field_member(object, "file"), "")),
+                   .section = section ? kept(state, *object, section) : NULL};
+}
+
+static kf_module *add_module(kf_saved_listing *listing, const kf_field *object, place where)
+{
+    kf_module *module = KF_LIST_ADD(listing->modules, listing->module_count);
+    if (kf_field_allocated(object, module))
+        *module = (kf_module){.size = sizeof *module,
+                              .file = where.file,
+                              .section = where.section,
+                              .index = listing->module_count - 1};
+    return module;
 }
 
 static void add_target(const kf_field *object, kf_module *module, kf_target target)
@@ -62,11 +80,11 @@ static void add_target(const kf_field *object, kf_module *module, kf_target targ
     module->targets = targets;
 }
 
-static void read_module(reading *state, const kf_field *object, kf_module *module)
+static void read_module(reading *state, const kf_field *object)
 {
-    read_place(state, object, module);
+    kf_module *module = add_module(state->listing, object, read_place(state, object));
     kf_field targets = kf_field_required(object, "targets");
-    for (size_t i = 0; i < kf_field_length(&targets); i++) {
+    for (size_t i = 0; module && i < kf_field_length(&targets); i++) {
         kf_field each = kf_field_element(&targets, i);
         kf_field_object(&each, NULL);
         kf_target target = kf_field_target(kf_field_required(&each, "arch"));
@@ -74,23 +92,6 @@ static void read_module(reading *state, const kf_field *object, kf_module *modul
             (int32_t)kf_field_number(kf_field_member(&each, "ptx_version"), 0, INT32_MAX, 0);
         add_target(&each, module, target);
     }
-}
-
-static kf_module *module_of(reading *state, const kf_field *object)
-{
-    kf_saved_listing *listing = state->listing;
-    if (state->has_modules) {
-        int64_t index = kf_field_number(kf_field_required(object, "module"), 0,
-                                        (int64_t)listing->module_count - 1, KF_UNKNOWN);
-        return index == KF_UNKNOWN ? NULL : &listing->modules[index];
-    }
-    const char *file = kf_field_text(kf_field_member(object, "file"), "");
-    size_t index = kf_strings_add(&state->files, file, strlen(file));
-    if (!kf_field_allocated(object, index != KF_NO_STRING))
-        return NULL;
-    if (index == listing->module_count)
-        read_place(state, object, &listing->modules[listing->module_count++]);
-    return &listing->modules[index];
 }
 
 static bool is_target(const kf_module *module, int64_t image, kf_target target)
@@ -101,10 +102,9 @@ static bool is_target(const kf_module *module, int64_t image, kf_target target)
 }
 
 /* "arch" decides, since that is what a reader of the file sees; "image" settles ties. */
-static uint32_t image_of(const kf_field *object, kf_module *module)
+static uint32_t image_of(const kf_field *object, kf_module *module, kf_target target,
+                         uint32_t image)
 {
-    kf_target target = kf_field_target(kf_field_required(object, "arch"));
-    uint32_t image = (uint32_t)kf_field_number(kf_field_member(object, "image"), 0, INT32_MAX, 0);
     if (is_target(module, image, target))
         return image;
     for (image = 0; image < module->target_count; image++)
@@ -131,10 +131,9 @@ static int32_t figure(kf_field field, int32_t high, int32_t absent)
     return (int32_t)kf_field_number(field, 0, high, absent);
 }
 
-static kf_kernel read_kernel(reading *state, const kf_field *object)
+static kf_kernel read_figures(const kf_field *object)
 {
     kf_kernel kernel = KF_KERNEL_INIT;
-    kernel.name = kept(state, *object, kf_field_text(kf_field_required(object, "name"), ""));
     kernel.regs = figure(kf_field_required(object, "regs"), UINT16_MAX, 0);
     kernel.static_smem = figure(kf_field_required(object, "static_smem"), INT32_MAX, 0);
     kernel.stack = figure(kf_field_member(object, "stack"), INT32_MAX, KF_UNKNOWN);
@@ -161,56 +160,104 @@ static kf_launch read_launch(const kf_field *object)
     return launch;
 }
 
-static void read_entry(reading *state, const kf_field *object)
+/* Not the file's "demangled": another version's spelling would make it another kernel. */
+static bool read_name(reading *state, const kf_field *object, kf_listed *listed)
 {
-    kf_saved_listing *listing = state->listing;
-    kf_module *module = module_of(state, object);
-    if (!module)
-        return;
-    kf_listed *listed = &listing->entries[listing->entry_count];
-    listed->kernel = read_kernel(state, object);
-    listed->entry = (kf_entry){.size = sizeof(kf_entry),
-                               .image = image_of(object, module),
-                               .module = module,
-                               .kernel = &listed->kernel};
-    kf_field launch = kf_field_member(object, "launch");
-    if (kf_field_object(&launch, NULL)) {
-        listed->launch = read_launch(&launch);
-        listed->entry.launch = &listed->launch;
+    kf_strings *symbols = &state->listing->symbols;
+    const char *symbol = kf_field_text(kf_field_required(object, "name"), "");
+    size_t known = symbols->count;
+    size_t number = kf_strings_add(symbols, symbol, strlen(symbol));
+    if (number == known && kf_list_grow(&state->demangled, known, sizeof(char *))) {
+        char *demangled = kf_demangle(symbol);
+        state->demangled[known++] =
+            demangled ? kept(state, *object, demangled) : symbols->texts[number];
+        free(demangled);
     }
-    /* Not the file's "demangled": another version's spelling would make it another kernel. */
-    char *demangled = kf_demangle(listed->kernel.name);
-    listed->entry.demangled = demangled ? kept(state, *object, demangled) : listed->kernel.name;
-    free(demangled);
-    if (!state->pattern || kf_entry_matches(&listed->entry, state->pattern))
-        listing->entry_count++;
+    if (!kf_field_allocated(object, number < known))
+        return false;
+    listed->kernel.name = symbols->texts[number];
+    listed->entry.demangled = state->demangled[number];
+    return true;
 }
 
-static void read_document(reading *state, const kf_field *root)
+static void read_kernel(reading *state, const kf_field *object)
 {
     kf_saved_listing *listing = state->listing;
-    kf_field kernels = kf_field_member(root, "kernels");
-    kf_field modules = kf_field_member(root, "modules");
-    kf_field errors = kf_field_member(root, "errors");
-    if (!kernels.value)
-        kf_field_fail(kernels, "is missing: a listing comes from `kernfit inspect --format json`");
-    state->has_modules = modules.value != NULL;
-    listing->error_count = kf_field_length(&errors);
-    listing->entries = kf_list_new(kf_field_length(&kernels), sizeof(kf_listed));
-    listing->modules =
-        kf_list_new(kf_field_length(state->has_modules ? &modules : &kernels), sizeof(kf_module));
-    if (!kf_field_allocated(root, listing->entries && listing->modules))
+    kf_listed listed = {.entry = {.size = sizeof(kf_entry), .kernel = &listed.kernel},
+                        .kernel = read_figures(object)};
+    kf_field launch = kf_field_member(object, "launch");
+    if (kf_field_object(&launch, NULL))
+        listed.launch = read_launch(&launch);
+    place where = read_place(state, object);
+    where.module = kf_field_number(kf_field_member(object, "module"), 0, INT32_MAX, KF_UNKNOWN);
+    where.image = (uint32_t)figure(kf_field_member(object, "image"), INT32_MAX, 0);
+    where.target = kf_field_target(kf_field_required(object, "arch"));
+    if (!read_name(state, object, &listed) ||
+        (state->pattern && !kf_entry_matches(&listed.entry, state->pattern)))
         return;
-    for (size_t i = 0; i < kf_field_length(&modules); i++) {
-        kf_field module = kf_field_element(&modules, i);
-        if (kf_field_object(&module, NULL))
-            read_module(state, &module, &listing->modules[listing->module_count++]);
+    size_t count = listing->entry_count;
+    if (!kf_field_allocated(object, kf_list_grow(&state->places, count, sizeof where) &&
+                                        kf_list_grow(&listing->entries, count, sizeof listed)))
+        return;
+    state->places[count] = where;
+    listing->entries[listing->entry_count++] = listed;
+}
+
+static void read_element(const kf_field *element, void *user)
+{
+    reading *state = user;
+    const char *list = element->parent->key;
+    if (strcmp(list, "kernels") == 0 && kf_field_object(element, NULL))
+        read_kernel(state, element);
+    else if (strcmp(list, "modules") == 0 && kf_field_object(element, NULL))
+        read_module(state, element);
+    else if (strcmp(list, "errors") == 0)
+        state->listing->error_count++;
+}
+
+/* A listing cut down to its kernels has no "modules": then each file is one. */
+static void make_modules(reading *state, const kf_field *root)
+{
+    kf_strings files = {0};
+    for (size_t i = 0; i < state->listing->entry_count && root->source->status == KF_OK; i++) {
+        place *where = &state->places[i];
+        size_t number = kf_strings_add(&files, where->file, strlen(where->file));
+        if (kf_field_allocated(root, number != KF_NO_STRING) &&
+            number == state->listing->module_count)
+            add_module(state->listing, root, *where);
+        where->module = (int64_t)number;
     }
-    for (size_t i = 0; i < kf_field_length(&kernels); i++) {
-        kf_field kernel = kf_field_element(&kernels, i);
-        if (kf_field_object(&kernel, NULL))
-            read_entry(state, &kernel);
+    kf_strings_free(&files);
+}
+
+/* Sets the entries' pointers, now that the lists have stopped growing. */
+static void link_entries(reading *state, const kf_field *kernels)
+{
+    kf_saved_listing *listing = state->listing;
+    for (size_t i = 0; i < listing->entry_count && kernels->source->status == KF_OK; i++) {
+        const place *where = &state->places[i];
+        kf_listed *listed = &listing->entries[i];
+        kf_field object = kf_field_element(kernels, where->position);
+        if ((uint64_t)where->module >= listing->module_count) {
+            kf_field_fail(kf_field_member(&object, "module"), "expected a place in \"modules\"");
+            return;
+        }
+        kf_module *module = &listing->modules[where->module];
+        listed->entry.module = module;
+        listed->entry.image = image_of(&object, module, where->target, where->image);
+        listed->entry.kernel = &listed->kernel;
+        listed->entry.launch = listed->launch.size ? &listed->launch : NULL;
     }
+}
+
+static void finish(reading *state, const kf_field *root)
+{
+    kf_field kernels = kf_field_member(root, "kernels");
+    if (!json_object_is_type(kernels.value, json_type_array))
+        kf_field_fail(kernels, "expected the list that `kernfit inspect --format json` writes");
+    if (!json_object_is_type(kf_field_member(root, "modules").value, json_type_array))
+        make_modules(state, root);
+    link_entries(state, &kernels);
 }
 
 kf_status kf_saved_listing_read(const char *path, const char *pattern, kf_saved_listing *out,
@@ -220,14 +267,16 @@ kf_status kf_saved_listing_read(const char *path, const char *pattern, kf_saved_
     kf_json_source source = {path, KF_OK, error};
     kf_field root = {.source = &source};
     reading state = {.listing = out, .pattern = pattern};
-    source.status = kf_json_read_file(path, KF_MAX_LISTING_BYTES, &root.value, error);
-    if (source.status == KF_OK)
-        source.status = kf_json_check_version(root.value, "schema", 1, path, error);
-    if (source.status == KF_OK)
-        read_document(&state, &root);
+    kf_status status = kf_json_read_lists(&root, KF_MAX_LISTING_BYTES, read_element, &state);
+    /* A later version is the cause of whatever else is wrong. */
+    if (status == KF_OK)
+        status = kf_json_check_version(root.value, "schema", 1, path, error);
+    if (status == KF_OK)
+        finish(&state, &root);
     json_object_put(root.value);
-    kf_strings_free(&state.files);
-    return source.status;
+    free(state.places);
+    free(state.demangled);
+    return status == KF_OK ? source.status : status;
 }
 
 void kf_saved_listing_free(kf_saved_listing *listing)
@@ -236,6 +285,7 @@ void kf_saved_listing_free(kf_saved_listing *listing)
         free((kf_target *)listing->modules[i].targets);
     free(listing->modules);
     free(listing->entries);
+    kf_strings_free(&listing->symbols);
     kf_strings_free(&listing->strings);
     *listing = (kf_saved_listing){0};
 }

@@ -6,7 +6,7 @@
 
 #include <kernfit/binary.h>
 
-#define KF_MAX_LISTING_BYTES 1000000000
+#define KF_MAX_LISTING_BYTES 2000000000
 
 typedef struct kf_listed {
     kf_entry entry;
@@ -20,7 +20,7 @@ typedef struct kf_saved_listing {
     kf_module *modules;
     size_t module_count;
     size_t error_count; /* files that `inspect` could not read */
-    kf_strings strings;
+    kf_strings symbols, strings;
 } kf_saved_listing;
 
 /* Whether a file is meant as a listing, rather than as a binary. */

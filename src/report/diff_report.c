@@ -5,14 +5,16 @@
 #include "report/check_words.h"
 #include "report/table.h"
 
-const kf_figure_names kf_figures[KF_FIGURES] = {{"regs", "Regs"},
-                                                {"static_smem", "Static"},
-                                                {"dynamic_smem", "Dynamic"},
-                                                {"stack", "Stack"},
-                                                {"barriers", "Barriers"},
-                                                {"block", "Block"},
-                                                {"blocks_per_sm", "Blocks/SM"},
-                                                {"warps_per_sm", "Warps/SM"}};
+#define MOST_GPUS_NAMED 3
+
+const kf_figure_names kf_figures[KF_FIGURES] = {{"regs", "Regs", "REGS"},
+                                                {"static_smem", "Static", "SMEM"},
+                                                {"dynamic_smem", "Dynamic", "DYNAMIC"},
+                                                {"stack", "Stack", "STACK"},
+                                                {"barriers", "Barriers", "BARRIERS"},
+                                                {"block", "Block", "BLOCK"},
+                                                {"blocks_per_sm", "Blocks/SM", "BLOCKS/SM"},
+                                                {"warps_per_sm", "Warps/SM", "WARPS/SM"}};
 
 int64_t kf_change_figure(const kf_change *change, kf_figure figure, bool new)
 {
@@ -66,17 +68,17 @@ static bool print_changes(FILE *out, const kf_diff *diff)
 {
     bool shown[KF_FIGURES];
     kf_table *table = kf_table_new();
-    kf_table_column(table, "Change", KF_COLUMN_TEXT);
+    kf_table_column(table, "CHANGE", KF_COLUMN_TEXT);
     kf_table_column(table, "GPU", KF_COLUMN_TEXT);
     for (kf_figure figure = 0; figure < KF_FIGURES; figure++)
         if ((shown[figure] = kf_diff_shows(diff, figure)))
-            kf_table_column(table, kf_figures[figure].title, KF_COLUMN_NUMBER);
-    kf_table_column(table, "Kernel", KF_COLUMN_NAME);
+            kf_table_column(table, kf_figures[figure].heading, KF_COLUMN_NUMBER);
+    kf_table_column(table, "KERNEL", KF_COLUMN_NAME);
     for (size_t i = 0; i < diff->count; i++) {
         const kf_change *change = &diff->changes[i];
         char words[KF_WORDS_SIZE];
         kf_table_text(table, kf_change_name(change->kind));
-        kf_table_text(table, kf_words_gpus(diff->gpus, &change->gpus, 1, words));
+        kf_table_text(table, kf_words_gpus(diff->gpus, &change->gpus, MOST_GPUS_NAMED, words));
         for (kf_figure figure = 0; figure < KF_FIGURES; figure++)
             if (shown[figure])
                 kf_table_text(table, kf_change_figure_text(change, figure, "->", words));

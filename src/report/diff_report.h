@@ -19,7 +19,7 @@ typedef enum kf_figure {
 } kf_figure;
 
 typedef struct kf_figure_names {
-    const char *key, *title;
+    const char *key, *title, *heading; /* in JSON and CSV, on a page, in the terminal */
 } kf_figure_names;
 
 extern const kf_figure_names kf_figures[KF_FIGURES];

@@ -126,6 +126,11 @@ def test_baseline_as_windows_saves_it(against, encoding):
     assert "registers 32 -> 64" in against(text.encode(encoding), 1).stdout
 
 
+def test_baseline_edited_by_hand(against):
+    text = f'// kept\n{{/* v */"kernels": [{json.dumps(kernel())}, // last\n], "schema": 1,}}\n'
+    against(text.encode(), 1)
+
+
 def test_baseline_from_a_pipe_or_a_binary(kernfit, tmp_path):
     (tmp_path / "old.cubin").write_bytes(cubin(["k"], regs=32))
     (tmp_path / "new.cubin").write_bytes(cubin(["k"], regs=64))
@@ -147,6 +152,12 @@ def test_baseline_from_a_pipe_or_a_binary(kernfit, tmp_path):
         (listing(None), "kernels[0]: expected an object"),
         (listing(kernel(module=3), modules=[]), "kernels[0].module"),
         ('{"schema": 1, "kernels": ' + "[" * 100_000, "nested deeper"),
+        ('{"schema": 1, "kernels": [{"a": [' + "{}," * 400_000, "limit of 1 MiB"),
+        ('{"kernels": [{"symbol": "k"}], "schema": 2}', "upgrade"),
+        (listing() + listing(), ":4: more text"),
+        ('{"schema": 1, "kernels": [], "kernels": []}', "a second member"),
+        ('{"schema": 1\n"kernels": []}', ":2: not valid JSON"),
+        ("[]", "not a JSON object"),
     ],
     ids=lambda value: value[:20],
 )

@@ -116,9 +116,9 @@ static kf_status read_memory(kf_node *root, const request *what, kf_error *error
 
 static kf_status fill(kf_binary *binary, kf_reader *reader, const request *what, kf_error *error)
 {
-    if (!(reader->workshop = kf_workshop_new()))
+    kf_pool_init(&reader->pool, reader->options.jobs); /* it holds nothing until it has work */
+    if (!(reader->workshop = kf_workshop_new(reader->pool.thread_limit + 1)))
         return KF_NO_MEMORY(error);
-    kf_pool_init(&reader->pool, reader->options.jobs);
     reader->symbols = &binary->symbols;
     binary->root.reader = reader;
     kf_status status = what->paths ? kf_read_paths(&binary->root, what->paths, what->count, error)

@@ -4,9 +4,9 @@
 #include <lz4.h>
 #include <zstd.h>
 
-/* Buffers up to this size are kept for the next image, which spares the page faults. Larger images
- * take turns within a budget, so that memory does not grow with the threads. */
-#define KEPT_BYTES (16 * KF_MIB)
+/* Memory does not grow with the threads. Each may keep buffers, which spares the page faults, for
+ * images up to its share of one budget. Larger images take turns within another. */
+#define KEPT_BUDGET (256 * KF_MIB)
 #define LARGE_BUDGET (384 * KF_MIB)
 
 typedef struct buffer {
@@ -24,15 +24,16 @@ typedef struct kf_workshop {
     pthread_mutex_t lock;
     pthread_cond_t freed;
     bench *idle;
-    uint64_t large_bytes;
+    uint64_t share, large_bytes;
 } kf_workshop;
 
-kf_workshop *kf_workshop_new(void)
+kf_workshop *kf_workshop_new(size_t threads)
 {
     kf_workshop *workshop = malloc(sizeof *workshop);
     if (workshop)
-        *workshop =
-            (kf_workshop){.lock = PTHREAD_MUTEX_INITIALIZER, .freed = PTHREAD_COND_INITIALIZER};
+        *workshop = (kf_workshop){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .freed = PTHREAD_COND_INITIALIZER,
+                                  .share = KEPT_BUDGET / threads};
     return workshop;
 }
 
@@ -86,12 +87,12 @@ static void return_bench(kf_workshop *workshop, bench *tools, uint64_t large)
 
 static bool reserve(buffer *space, size_t size)
 {
-    if (!space->bytes || size > space->size) {
-        free(space->bytes);
-        space->size = kf_max(size, kf_min(2 * space->size, KEPT_BYTES));
-        space->bytes = malloc(space->size + 1);
-    }
-    return space->bytes != NULL;
+    if (size < space->size)
+        return true;
+    uint8_t *larger = realloc(space->bytes, size + 1); /* it keeps the pages already touched */
+    if (larger)
+        *space = (buffer){larger, size + 1};
+    return larger != NULL;
 }
 
 kf_status kf_image_admit(const kf_image *image, const kf_source *source, kf_error *error)
@@ -137,10 +138,11 @@ static kf_status fetch(const kf_image *image, const kf_source *source, bench *to
     *bytes = image->copy ? image->copy : kf_source_view(source, image->offset, image->stored);
     kf_status status = KF_OK;
     if (!*bytes) {
-        if (!reserve(&tools->stored, image->stored))
+        buffer *space = image->codec ? &tools->stored : &tools->unpacked;
+        if (!reserve(space, image->stored))
             return KF_NO_MEMORY(error);
-        *bytes = tools->stored.bytes;
-        status = kf_source_read(source, image->offset, tools->stored.bytes, image->stored, error);
+        *bytes = space->bytes;
+        status = kf_source_read(source, image->offset, space->bytes, image->stored, error);
     }
     if (status == KF_OK && image->codec != KF_CODEC_NONE) {
         status = decompress(image, *bytes, tools, error);
@@ -209,7 +211,7 @@ void kf_image_read(kf_image *image, kf_reader *reader, const kf_source *source)
     if (reader->progress.stop != KF_OK)
         return;
     uint64_t bytes = image->size + (image->codec ? image->stored : 0);
-    uint64_t large = bytes > KEPT_BYTES ? bytes : 0;
+    uint64_t large = bytes > reader->workshop->share ? bytes : 0;
     bench *tools = take_bench(reader->workshop, large);
     kf_error error;
     if ((tools ? read_image(image, reader, source, tools, &error) : KF_NO_MEMORY(&error)) != KF_OK)

@@ -151,7 +151,7 @@ void kf_found_free(kf_found *found);
 /* ---- image.c ---- */
 
 /* Decompressors and buffers, which threads reuse. NULL if out of memory. */
-struct kf_workshop *kf_workshop_new(void);
+struct kf_workshop *kf_workshop_new(size_t threads);
 void kf_workshop_free(struct kf_workshop *workshop);
 
 /* Checks an image against the limits, before any work on it. */

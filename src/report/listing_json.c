@@ -1,61 +1,60 @@
 /* A listing can hold a million kernels, so it is printed as it goes, a kernel to a line, rather
  * than built as a tree. That also makes a stored baseline easy to compare. */
-#include "binary/bytes.h"
 #include "io/json.h"
 #include "report/listing.h"
 
 #include <inttypes.h>
-
-/* Names and files recur as the same pointers, and escaping them is most of the work. */
-typedef struct escaped {
-    const char *text;
-    json_object *value;
-    const char *json;
-} escaped;
+#include <string.h>
 
 typedef struct writer {
     FILE *out;
     const kf_listing *listing;
     const char *separator; /* before the next item of the open list */
     bool failed;
-    escaped cache[4096];
 } writer;
 
-static const char *quote(writer *to, const char *text)
+/* Names are most of a listing, and nearly all are ASCII that stands in JSON as it is. This loop
+ * vectorises, and json-c's does not. */
+static bool is_literal(const char *text, size_t length)
 {
-    if (!text)
-        return "null";
-    escaped *slot = &to->cache[kf_hash_bytes(&text, sizeof text) % KF_COUNT(to->cache)];
-    if (text != slot->text) {
-        json_object_put(slot->value);
-        slot->text = text;
-        slot->value = kf_json_text(text);
-        slot->json = json_object_to_json_string_ext(slot->value, JSON_C_TO_STRING_NOSLASHESCAPE);
-    }
-    to->failed = to->failed || !slot->value || !slot->json;
-    return slot->json ? slot->json : "null";
+    unsigned char other = 0;
+    for (size_t i = 0; i < length; i++)
+        other |=
+            ((unsigned char)(text[i] - ' ') > '~' - ' ') | (text[i] == '"') | (text[i] == '\\');
+    return !other;
 }
 
 static void put_text(writer *to, const char *before, const char *text)
 {
-    fputs(before, to->out);
-    fputs(quote(to, text), to->out);
+    fputs_unlocked(before, to->out);
+    size_t length = text ? strlen(text) : 0;
+    if (text && is_literal(text, length)) {
+        fputc_unlocked('"', to->out);
+        fwrite_unlocked(text, 1, length, to->out);
+        fputc_unlocked('"', to->out);
+        return;
+    }
+    json_object *value = kf_json_text(text);
+    const char *json = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
+    to->failed = to->failed || (text && !value) || !json;
+    fputs_unlocked(json ? json : "null", to->out);
+    json_object_put(value);
 }
 
 static void put_number(writer *to, const char *before, int64_t value, int64_t none)
 {
-    fputs(before, to->out);
+    fputs_unlocked(before, to->out);
     if (value == none)
-        fputs("null", to->out);
+        fputs_unlocked("null", to->out);
     else
         fprintf(to->out, "%" PRId64, value);
 }
 
 static void put_dim3(writer *to, const char *before, kf_dim3 dim)
 {
-    fputs(before, to->out);
+    fputs_unlocked(before, to->out);
     if (dim.x == 0)
-        fputs("null", to->out);
+        fputs_unlocked("null", to->out);
     else
         fprintf(to->out, "[%" PRIu32 ", %" PRIu32 ", %" PRIu32 "]", dim.x, dim.y, dim.z);
 }
@@ -79,20 +78,20 @@ static void put_target(writer *to, const kf_target *target)
 static void put_flags(writer *to, uint32_t flags)
 {
     const char *name, *separator = "";
-    fputs(", \"flags\": [", to->out);
+    fputs_unlocked(", \"flags\": [", to->out);
     for (int bit = 0; (name = kf_kernel_flag_name(bit)); bit++) {
         if (flags >> bit & 1) {
             fprintf(to->out, "%s\"%s\"", separator, name);
             separator = ", ";
         }
     }
-    fputc(']', to->out);
+    fputc_unlocked(']', to->out);
 }
 
 static void put_launch(writer *to, const kf_launch *launch)
 {
     if (!launch) {
-        fputs(", \"launch\": null", to->out);
+        fputs_unlocked(", \"launch\": null", to->out);
         return;
     }
     put_dim3(to, ", \"launch\": {\"block\": ", launch->block);
@@ -104,7 +103,7 @@ static void put_launch(writer *to, const kf_launch *launch)
 static void put_fits(writer *to, const kf_entry *entry)
 {
     const char *before = "{\"gpu\": ";
-    fputs(", \"gpus\": [", to->out);
+    fputs_unlocked(", \"gpus\": [", to->out);
     for (size_t i = 0; i < to->listing->gpu_count; i++) {
         kf_fit fit;
         if (!kf_listing_fit(entry, &to->listing->gpus[i], &fit))
@@ -116,7 +115,7 @@ static void put_fits(writer *to, const kf_entry *entry)
             fit.max_threads, fit.block, fit.blocks_per_sm, fit.warps_per_sm);
         before = ", {\"gpu\": ";
     }
-    fputc(']', to->out);
+    fputc_unlocked(']', to->out);
 }
 
 static void put_kernel(writer *to, const kf_entry *entry)
@@ -141,14 +140,14 @@ static void put_kernel(writer *to, const kf_entry *entry)
 
 static void put_image_end(writer *to, const kf_module *module, size_t image)
 {
-    fputs(", ", to->out);
+    fputs_unlocked(", ", to->out);
     put_place(to, module);
     fprintf(to->out, ", \"module\": %" PRIu64 ", \"image\": %zu}", module->index, image);
 }
 
 static void next_item(writer *to)
 {
-    fputs(to->separator, to->out);
+    fputs_unlocked(to->separator, to->out);
     to->separator = ",\n    ";
 }
 
@@ -181,15 +180,15 @@ static void list_modules(writer *to)
     const kf_module *module;
     for (size_t i = 0; (module = kf_binary_module(to->listing->binary, i)); i++) {
         next_item(to);
-        fputc('{', to->out);
+        fputc_unlocked('{', to->out);
         put_place(to, module);
         fprintf(to->out, ", \"offset\": %" PRIu64 ", \"targets\": [", module->offset);
         for (size_t image = 0; image < module->target_count; image++) {
-            fputs(image ? ", " : "", to->out);
+            fputs_unlocked(image ? ", " : "", to->out);
             put_target(to, &module->targets[image]);
-            fputc('}', to->out);
+            fputc_unlocked('}', to->out);
         }
-        fputs("]}", to->out);
+        fputs_unlocked("]}", to->out);
     }
 }
 
@@ -207,19 +206,17 @@ static void put_list(writer *to, const char *key, void (*list)(writer *))
     fprintf(to->out, ",\n  \"%s\": [", key);
     to->separator = "\n    ";
     list(to);
-    fputs(to->separator[0] == ',' ? "\n  ]" : "]", to->out);
+    fputs_unlocked(to->separator[0] == ',' ? "\n  ]" : "]", to->out);
 }
 
 bool kf_listing_json(FILE *out, const kf_listing *listing)
 {
     writer to = {.out = out, .listing = listing};
-    fputs("{\n  \"schema\": 1", out);
+    fputs_unlocked("{\n  \"schema\": 1", out);
     put_list(&to, "kernels", list_kernels);
     put_list(&to, "needs_jit", list_jit);
     put_list(&to, "modules", list_modules);
     put_list(&to, "errors", list_errors);
-    fputs("\n}\n", out);
-    for (size_t i = 0; i < KF_COUNT(to.cache); i++)
-        json_object_put(to.cache[i].value);
+    fputs_unlocked("\n}\n", out);
     return !to.failed;
 }

@@ -1,46 +1,68 @@
 #include "report/table.h"
 
+#include "binary/bytes.h"
 #include "binary/names.h"
 #include "io/utf8.h"
 #include "report/text.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { GAP = 2, NARROWEST = 20, DOTS = 3 };
+
+/* Its text is escaped. One that repeats the cell above shares it, as long names and paths do. */
+typedef struct cell {
+    char *text; /* NULL if it is missing */
+    uint32_t width;
+    bool shared;
+} cell;
 
 typedef struct column {
     kf_column_kind kind;
     size_t width;
 } column;
 
-/* The cells, titles first, are one run of escaped strings. */
 struct kf_table {
-    FILE *writing;
-    char *cells;
-    size_t size;
+    cell *cells; /* the titles first */
     column *columns;
-    size_t column_count;
+    size_t cell_count, column_count;
     bool failed;
 };
 
+/* The columns of the longest start of `text` that has at most `most`, with its bytes in *bytes. */
+static size_t measure(const char *text, size_t length, size_t most, size_t *bytes)
+{
+    size_t at = 0, width = 0;
+    while (at < length) {
+        wchar_t character;
+        size_t step = kf_utf8_next(text + at, &character);
+        size_t columns = (size_t)kf_utf8_columns(character);
+        if (columns > most - width)
+            break;
+        at += step;
+        width += columns;
+    }
+    *bytes = at;
+    return width;
+}
+
+static size_t width_of(const char *text)
+{
+    size_t bytes;
+    return measure(text, strlen(text), SIZE_MAX, &bytes);
+}
+
+/* ---- Filling ---- */
+
 kf_table *kf_table_new(void)
 {
-    kf_table *table = calloc(1, sizeof *table);
-    if (table && !(table->writing = open_memstream(&table->cells, &table->size))) {
-        free(table);
-        return NULL;
-    }
-    return table;
+    return calloc(1, sizeof(kf_table));
 }
 
 void kf_table_column(kf_table *table, const char *title, kf_column_kind kind)
 {
     if (!table)
         return;
-    column *columns = reallocarray(table->columns, table->column_count + 1, sizeof *columns);
+    column *columns = kf_grow(table->columns, table->column_count, sizeof *columns);
     if (!columns) {
         table->failed = true;
         return;
@@ -49,8 +71,6 @@ void kf_table_column(kf_table *table, const char *title, kf_column_kind kind)
     columns[table->column_count++] = (column){.kind = kind};
     kf_table_text(table, title);
 }
-
-enum { MISSING = 1 }; /* a control character, which no escaped cell holds */
 
 /* Printable ASCII, as megabytes of C++ names are, needs no escapes and takes a column a byte. */
 static bool is_plain(const char *text, size_t length)
@@ -61,25 +81,45 @@ static bool is_plain(const char *text, size_t length)
     return !other;
 }
 
+static cell cell_of(const char *text, const cell *above)
+{
+    if (above && above->text && strcmp(text, above->text) == 0)
+        return (cell){above->text, above->width, true};
+    size_t length = strlen(text);
+    if (is_plain(text, length))
+        return (cell){strdup(text), (uint32_t)length, false};
+    char *escaped = NULL;
+    FILE *writing = open_memstream(&escaped, &length);
+    if (writing) {
+        kf_text_print(writing, text);
+        fclose(writing);
+    }
+    return (cell){escaped, escaped ? (uint32_t)width_of(escaped) : 0, false};
+}
+
 void kf_table_text(kf_table *table, const char *text)
 {
-    if (!table)
+    if (!table || table->failed)
         return;
-    if (!text)
-        putc_unlocked(MISSING, table->writing);
-    else if (is_plain(text, strlen(text)))
-        fputs_unlocked(text, table->writing);
-    else
-        kf_text_print(table->writing, text);
-    putc_unlocked(0, table->writing);
+    size_t index = table->cell_count, columns = table->column_count;
+    cell *cells = kf_grow(table->cells, index, sizeof *cells);
+    table->failed = !cells;
+    if (!cells)
+        return;
+    table->cells = cells;
+    cells[index] = text ? cell_of(text, index >= columns ? &cells[index - columns] : NULL)
+                        : (cell){.width = 1};
+    table->cell_count++;
+    table->failed = text && !cells[index].text;
+    column *style = &table->columns[index % columns];
+    style->width = kf_max(style->width, cells[index].width);
 }
 
 void kf_table_number(kf_table *table, int64_t value)
 {
-    if (value == KF_UNKNOWN)
-        kf_table_text(table, NULL);
-    else if (table)
-        fprintf(table->writing, "%" PRId64 "%c", value, 0);
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, value);
+    kf_table_text(table, value == KF_UNKNOWN ? NULL : digits);
 }
 
 void kf_table_format(kf_table *table, const char *format, ...)
@@ -99,28 +139,6 @@ void kf_table_format(kf_table *table, const char *format, ...)
 
 /* ---- For a terminal ---- */
 
-/* The columns of the longest start of `text` that has at most `most`, with its bytes in *bytes. */
-static size_t measure(const char *text, size_t length, size_t most, size_t *bytes)
-{
-    size_t at = 0, width = 0;
-    while (at < length) {
-        wchar_t character;
-        size_t step = kf_utf8_next(text + at, &character);
-        size_t columns = (size_t)kf_utf8_columns(character);
-        if (columns > most - width)
-            break;
-        at += step;
-        width += columns;
-    }
-    *bytes = at;
-    return width;
-}
-
-static size_t width_of(const char *text, size_t length)
-{
-    return is_plain(text, length) ? length : measure(text, length, SIZE_MAX, &length);
-}
-
 /* Each printer returns the columns that it took. */
 static size_t print_start(FILE *out, const char *text, size_t length, size_t room)
 {
@@ -134,7 +152,7 @@ static size_t print_start(FILE *out, const char *text, size_t length, size_t roo
 
 static size_t print_end(FILE *out, const char *text, size_t room)
 {
-    size_t length = strlen(text), bytes, width = width_of(text, length);
+    size_t length = strlen(text), bytes, width = width_of(text);
     /* One more column is dropped than need be, in case the cut falls within a wide character. */
     size_t dropped = measure(text, length, width + DOTS + 1 - room, &bytes);
     fprintf(out, "...%s", text + bytes);
@@ -146,7 +164,7 @@ static size_t print_name(FILE *out, const char *name, size_t room)
 {
     kf_name_spans spans = kf_name_parts(name);
     size_t start = spans.qualified, length = strlen(name + start), used = 0;
-    if (width_of(name + start, length) <= room)
+    if (width_of(name + start) <= room)
         return print_start(out, name + start, length, room);
     if (spans.bare > start + DOTS && spans.arguments - start > room * 2 / 3) {
         start = spans.bare;
@@ -162,39 +180,30 @@ static void pad(FILE *out, size_t spaces)
 }
 
 /* Spaces are owed, not printed, so that no line ends in any. Returns those now owed. */
-static size_t print_cell(FILE *out, const char *text, const column *style, size_t owed)
+static size_t print_cell(FILE *out, const cell *item, const column *style, size_t owed)
 {
-    if (*text == MISSING)
-        text = "-";
-    size_t length = strlen(text), width = width_of(text, length);
-    if (length == 0)
+    size_t width = item->width;
+    if (width == 0)
         return owed + style->width;
     if (style->kind == KF_COLUMN_NUMBER) {
         owed += style->width - width;
         width = style->width;
     }
     pad(out, owed);
-    if (width <= style->width)
-        fwrite_unlocked(text, 1, length, out);
+    if (width <= style->width || !item->text)
+        fputs_unlocked(item->text ? item->text : "-", out);
     else if (style->kind == KF_COLUMN_PATH)
-        width = print_end(out, text, style->width);
+        width = print_end(out, item->text, style->width);
     else
-        width = print_name(out, text, style->width);
+        width = print_name(out, item->text, style->width);
     return style->width - width;
 }
 
-static void fit_columns(kf_table *table, size_t screen)
+static void narrow_columns(kf_table *table, size_t screen)
 {
-    size_t index = 0, total = GAP * (table->column_count - 1);
-    for (const char *cell = table->cells; cell < table->cells + table->size; index++) {
-        column *style = &table->columns[index % table->column_count];
-        size_t length = strlen(cell), width = length > style->width ? width_of(cell, length) : 0;
-        if (width > style->width) {
-            total += width - style->width;
-            style->width = width;
-        }
-        cell += length + 1;
-    }
+    size_t total = GAP * (table->column_count - 1);
+    for (size_t i = 0; i < table->column_count; i++)
+        total += table->columns[i].width;
     for (; screen && total > screen; total--) {
         column *widest = NULL;
         for (column *at = table->columns; at < table->columns + table->column_count; at++)
@@ -209,16 +218,13 @@ static void fit_columns(kf_table *table, size_t screen)
 
 static void print_aligned(kf_table *table, FILE *out)
 {
-    fit_columns(table, (size_t)kf_text_columns(out));
+    narrow_columns(table, (size_t)kf_text_columns(out));
     bool bold = kf_text_has_colour(out);
-    for (const char *cell = table->cells; cell < table->cells + table->size; bold = false) {
-        fputs(bold ? "\033[1m" : "", out);
-        size_t owed = 0;
-        for (size_t i = 0; i < table->column_count && cell < table->cells + table->size; i++) {
-            owed = print_cell(out, cell, &table->columns[i], owed) + GAP;
-            cell += strlen(cell) + 1;
-        }
-        fputs(bold ? "\033[0m\n" : "\n", out);
+    for (size_t at = 0; at < table->cell_count; bold = false) {
+        fputs_unlocked(bold ? "\033[1m" : "", out);
+        for (size_t i = 0, owed = 0; i < table->column_count && at < table->cell_count; i++)
+            owed = print_cell(out, &table->cells[at++], &table->columns[i], owed) + GAP;
+        fputs_unlocked(bold ? "\033[0m\n" : "\n", out);
     }
 }
 
@@ -226,8 +232,6 @@ static void print_aligned(kf_table *table, FILE *out)
 
 static void print_field(FILE *out, const char *text, kf_column_kind kind)
 {
-    if (*text == MISSING)
-        return;
     /* A spreadsheet would run this as a formula; the apostrophe makes it text. */
     char first = text[strspn(text, " ")];
     bool formula = kind != KF_COLUMN_NUMBER && first && strchr("=+-@", first);
@@ -242,12 +246,10 @@ static void print_field(FILE *out, const char *text, kf_column_kind kind)
 
 static void print_csv(kf_table *table, FILE *out)
 {
-    size_t index = 0;
-    for (const char *cell = table->cells; cell < table->cells + table->size;
-         cell += strlen(cell) + 1) {
-        print_field(out, cell, table->columns[index].kind);
-        index = (index + 1) % table->column_count;
-        putc_unlocked(index ? ',' : '\n', out);
+    for (size_t at = 0; at < table->cell_count; at++) {
+        if (table->cells[at].text)
+            print_field(out, table->cells[at].text, table->columns[at % table->column_count].kind);
+        putc_unlocked((at + 1) % table->column_count ? ',' : '\n', out);
     }
 }
 
@@ -255,10 +257,12 @@ static bool finish(kf_table *table, FILE *out, void (*print)(kf_table *, FILE *)
 {
     if (!table)
         return false;
-    bool whole = !ferror(table->writing);
-    whole = fclose(table->writing) == 0 && whole && !table->failed;
+    bool whole = !table->failed;
     if (whole && table->column_count)
         print(table, out);
+    for (size_t i = 0; i < table->cell_count; i++)
+        if (!table->cells[i].shared)
+            free(table->cells[i].text);
     free(table->cells);
     free(table->columns);
     free(table);

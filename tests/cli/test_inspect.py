@@ -15,7 +15,7 @@ import pytest
 from containers import FIXTURES, cubin
 
 ZSTD = FIXTURES / "zstd.fatbin"
-HOSTILE = ["=1+1", "\x1b[2Jwipe", 'a"b,c', "line\nbreak", "<script>", "名前", "@cmd"]
+HOSTILE = ["=1+1", "\x1b[2Jwipe", 'a"b,c', "line\nbreak", "<script>", "名前", "@cmd", "a\\b"]
 
 
 def by_name(listing):
@@ -176,6 +176,7 @@ def test_names_stay_text(kernfit, tmp_path):
             "<script>",
             "名前",
             "'@cmd",
+            "a\\b",
             "bad\\xff",
         )
     ]

@@ -55,6 +55,8 @@ static int run(const cli_args *args)
 {
     if (args->operand_count == 0)
         cli_fail("inspect needs a file or folder to read");
+    static char buffer[1 << 18]; /* a listing can be a hundred megabytes */
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     int format = cli_choice(args, "format");
     size_t gpu_count = 0;
     kf_gpu *gpus = cli_has(args, "gpu") ? cli_gpu_list(args, &gpu_count) : NULL;

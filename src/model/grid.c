@@ -12,13 +12,19 @@ int32_t kf_cluster_limit(const kf_gpu *gpu, const kf_kernel *kernel, const kf_la
     return (int32_t)(kernel->max_cluster ? kf_min(limit, kernel->max_cluster) : limit);
 }
 
-int64_t kf_clusters_in_group(int64_t sms, int32_t blocks, int64_t size)
+/* `share` is the blocks of one cluster that an SM may take. */
+static int64_t clusters_in_group(int64_t sms, int32_t blocks, int64_t size, int32_t share)
 {
-    return sms < size ? 0 : sms * blocks / size;
+    return sms * share < size ? 0 : sms * blocks / size;
 }
 
-int64_t kf_resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
-                           int32_t blocks)
+int64_t kf_clusters_in_group(int64_t sms, int32_t blocks, int64_t size)
+{
+    return clusters_in_group(sms, blocks, size, 1);
+}
+
+static int64_t resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                               int32_t blocks, int32_t share)
 {
     if (gpu->sms < 1)
         return KF_UNKNOWN;
@@ -27,10 +33,26 @@ int64_t kf_resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel, const kf_
     int64_t size = kf_volume(kf_cluster_of(kernel, launch));
     if (size == 0 || size > kf_cluster_limit(gpu, kernel, launch))
         return 0;
-    int64_t clusters = gpu->sm_group_count ? 0 : kf_clusters_in_group(gpu->sms, blocks, size);
+    int64_t clusters = gpu->sm_group_count ? 0 : clusters_in_group(gpu->sms, blocks, size, share);
     for (int32_t i = 0; i < gpu->sm_group_count && i < KF_MAX_SM_GROUPS; i++)
-        clusters += kf_clusters_in_group(gpu->sm_groups[i], blocks, size);
+        clusters += clusters_in_group(gpu->sm_groups[i], blocks, size, share);
     return clusters * size;
+}
+
+int64_t kf_resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
+                           int32_t blocks)
+{
+    return resident_blocks(gpu, kernel, launch, blocks, 1);
+}
+
+int64_t kf_hardware_resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel,
+                                    const kf_launch *launch, const kf_occupancy *occupancy)
+{
+    /* Measured on 9.0: where the driver expects one block to an SM and more fit, an SM may take two
+     * blocks of one large cluster. */
+    bool doubles_up = occupancy->driver_blocks_per_sm == 1 && occupancy->blocks_per_sm > 1 &&
+                      kf_volume(kf_cluster_of(kernel, launch)) > KF_PORTABLE_CLUSTER;
+    return resident_blocks(gpu, kernel, launch, occupancy->blocks_per_sm, doubles_up ? 2 : 1);
 }
 
 bool kf_residency_is_a_bound(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch)

@@ -116,7 +116,7 @@ static void count_whole_gpu(const kf_gpu *gpu, const kf_kernel *kernel, const kf
 {
     int32_t safe = (int32_t)kf_min(out->blocks_per_sm, out->driver_blocks_per_sm);
     int64_t safe_grid = kf_resident_blocks(gpu, kernel, launch, safe);
-    out->resident_blocks = kf_resident_blocks(gpu, kernel, launch, out->blocks_per_sm);
+    out->resident_blocks = kf_hardware_resident_blocks(gpu, kernel, launch, out);
     out->max_cooperative_blocks = gpu->flags & KF_GPU_COOPERATIVE ? safe_grid : 0;
     out->max_clusters = KF_UNKNOWN;
     if (!kf_is_clustered(kernel, launch) || safe_grid == KF_UNKNOWN)

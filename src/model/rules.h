@@ -378,6 +378,10 @@ int32_t kf_cluster_limit(const kf_gpu *gpu, const kf_kernel *kernel, const kf_la
 int64_t kf_resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch,
                            int32_t blocks);
 
+/* The same at the hardware's count, given both counts. */
+int64_t kf_hardware_resident_blocks(const kf_gpu *gpu, const kf_kernel *kernel,
+                                    const kf_launch *launch, const kf_occupancy *occupancy);
+
 /* Whether kf_resident_blocks is only an upper bound. */
 bool kf_residency_is_a_bound(const kf_gpu *gpu, const kf_kernel *kernel, const kf_launch *launch);
 

@@ -8,9 +8,10 @@ kernfit_program(print_stand_in print_stand_in.c)
 kernfit_pytest(probe_stand_in test_stand_in.py)
 kernfit_pytest(probe_census test_census_gpu.py gpu)
 
-# Each contributed GPU is a test: the model must give every row of its census.
+# Each contributed GPU is a test: the model must give every row of its census. The sweep is
+# of a corner that a census seldom meets: clusters where the driver counts one block and more fit.
 file(GLOB gpus CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/gpus/*.json)
-foreach(gpu IN LISTS gpus)
+foreach(gpu IN LISTS gpus ITEMS ${CMAKE_CURRENT_SOURCE_DIR}/h200_cluster_sweep.json)
   get_filename_component(name ${gpu} NAME_WLE)
   add_test(NAME census_${name} COMMAND kernfit probe --replay ${gpu})
   set_tests_properties(census_${name} PROPERTIES LABELS host)

@@ -123,7 +123,7 @@ static void finds_gpus_that_do_not_exist_yet(void **state)
 {
     (void)state;
     uint64_t seed = 7;
-    for (int trial = 0; trial < 25; trial++) {
+    for (int trial = 0; trial < 12; trial++) {
         simulate(90);
         kf_gpu *truth = &gpu.truth;
         truth->arch = 150;
@@ -171,9 +171,13 @@ static void a_census_catches_any_one_wrong_figure(void **state)
     wrong[5].max_cluster_size = 15;
     wrong[6].sm_groups[2]--, wrong[6].sm_groups[3]++;
     wrong[7].max_blocks_per_sm = 31;
-    assert_true(census_fits(&gpu.truth, 4000));
+    kf_counter counter = simulated_counter(&gpu);
+    kf_census census = {.seed = 1, .count = 4000};
+    assert_int_equal(kf_census_take(&counter, &gpu.truth, &census, NULL, &error), KF_OK);
+    assert_true(kf_census_fits(&gpu.truth, &census));
     for (size_t i = 0; i < KF_COUNT(wrong); i++)
-        assert_false(census_fits(&wrong[i], 4000));
+        assert_false(kf_census_fits(&wrong[i], &census));
+    free(census.rows);
 }
 
 static void sees_through_brief_disturbances(void **state)

@@ -70,20 +70,23 @@ static int32_t refusal(const kf_gpu *gpu, const kf_kernel *kernel, const kf_laun
 static size_t fill_group(uint16_t *sm_of_block, int32_t first, int32_t sms, int32_t each,
                          int32_t size)
 {
-    int32_t blocks = sms < size ? 0 : sms * each / size * size;
+    int32_t blocks = sms * each / size * size;
     for (int32_t i = 0; i < blocks; i++)
         sm_of_block[i] = (uint16_t)(1 + 3 * (first + i % sms));
     return (size_t)blocks;
 }
 
-static size_t fill(simulated *gpu, int32_t each, int32_t cluster)
+/* A cluster needs a group of `span` SMs. */
+static size_t fill(simulated *gpu, int32_t each, int32_t cluster, int32_t span)
 {
     const kf_gpu *truth = &gpu->truth;
     if (!cluster)
         return fill_group(gpu->sm_of_block, 0, truth->sms, each, 1);
     size_t blocks = 0;
     for (int32_t i = 0, first = 0; i < truth->sm_group_count; first += truth->sm_groups[i++])
-        blocks += fill_group(gpu->sm_of_block + blocks, first, truth->sm_groups[i], each, cluster);
+        if (truth->sm_groups[i] >= span)
+            blocks +=
+                fill_group(gpu->sm_of_block + blocks, first, truth->sm_groups[i], each, cluster);
     return blocks;
 }
 
@@ -118,14 +121,15 @@ static kf_status launch_once(void *self, const kf_kernel *kernel, const kf_launc
                            truth->max_warps_per_sm);
     out->residency.driver_blocks_per_sm = belief;
     if (cluster)
-        out->residency.driver_clusters = (int32_t)fill(gpu, belief, cluster) / cluster;
+        out->residency.driver_clusters = (int32_t)fill(gpu, belief, cluster, cluster) / cluster;
 
     bool shared = gpu->launches >= gpu->tenant_from && gpu->launches < gpu->tenant_until;
     int32_t each =
         admit(truth, one, cap,
               carveout(truth, launch->carveout, used, truth->flags & KF_GPU_DOCUMENTED_CARVEOUT),
               truth->max_warps_per_sm - (shared ? gpu->tenant_warps : 0));
-    out->grid_blocks = fill(gpu, each, cluster);
+    out->grid_blocks =
+        fill(gpu, each, cluster, belief == 1 && cluster > 8 ? (cluster + 1) / 2 : cluster);
     if (gpu->interrupted_every && gpu->launches % gpu->interrupted_every == 0)
         out->lost_ns = gpu->lost_ns;
     if (out->lost_ns >= window_ns / 4 || gpu->arrival_ns > window_ns / 4 * 3)

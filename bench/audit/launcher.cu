@@ -8,11 +8,13 @@
 #include "support/gpu.cuh"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <dlfcn.h>
 #include <fstream>
 #include <iostream>
 #include <string>
+#include <thread>
 #include <unistd.h>
 #include <vector>
 
@@ -52,10 +54,19 @@ void subscribe_empty_callback()
 
 void show_memory(long count)
 {
+    std::array<cudaStream_t, 4> streams;
+    for (cudaStream_t &own : streams)
+        MUST(cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking));
     for (int tenth = 0; tenth < 10; tenth++) {
-        for (long i = 0; i < count / 10; i++)
-            nothing<<<1 + i % 16, 32, 0, stream>>>();
-        MUST(cudaStreamSynchronize(stream));
+        std::vector<std::thread> threads;
+        for (cudaStream_t own : streams)
+            threads.emplace_back([=] {
+                for (long i = 0; i < count / 10 / static_cast<long>(streams.size()); i++)
+                    nothing<<<1 + i % 16, 32, 0, own>>>();
+            });
+        for (std::thread &thread : threads)
+            thread.join();
+        MUST(cudaDeviceSynchronize());
         long size, resident;
         std::ifstream("/proc/self/statm") >> size >> resident;
         std::cout << resident * getpagesize() / 1024 << std::endl;

@@ -1,4 +1,6 @@
-"""What `kernfit run` costs: overhead.py BUILD [launch] [memory] [SCENE...]
+"""What `kernfit run` costs: overhead.py BUILD [PART...]
+
+The parts are launch and eager, which are the default; memory; and any other scene of frameworks.py.
 
 Each variant runs in several processes, which take turns on one core in a shuffled order, so that
 drift and the luck of one process's memory layout fall on all variants alike. A figure is the
@@ -19,7 +21,7 @@ FRAMEWORKS = Path(__file__).resolve().parents[2] / "tests/audit/programs/framewo
 SKIPPED = 77
 MEMORY_LAUNCHES = 10_000_000
 # Steps to a turn. Turns are short, as a shared host's speed changes from one moment to the next.
-SCENES = {"eager": 1, "graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}
+SCENES = {"graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}
 
 
 class Worker:
@@ -87,17 +89,19 @@ def main(build: Path, parts: list[str], traces: str) -> None:
     def variants(program: list[str], *flags: str) -> dict[str, list[str]]:
         return {"plain": program} | {f"run {f}": [*run, *f.split(), "--", *program] for f in flags}
 
-    for part in parts or ["launch", "memory", *SCENES]:
+    for part in parts or ["launch", "eager"]:
         program = [sys.executable, str(FRAMEWORKS), part, "--serve"]
         if part == "launch":
             floor = {"empty callback": [launcher, "--empty-callback"]}
-            compare("a launch", variants([launcher], "", "--fix", "--time") | floor, 4, 8, 3)
+            compare("a launch", variants([launcher], "", "--fix", "--time") | floor, 4, 6, 3)
         elif part == "memory":
             command = [*run, "--", launcher, "--memory", str(MEMORY_LAUNCHES)]
             sizes = subprocess.run(command, check=True, capture_output=True, text=True).stdout
             print(f"resident KB after each tenth of {MEMORY_LAUNCHES:,} launches:", *sizes.split())
         elif part == "eager":
-            compare("a training step", variants(program, "", "--fix"), 3, 25, SCENES[part])
+            compare("a training step", variants(program, "", "--fix"), 3, 18, 1)
+        elif part == "eager-large":
+            compare("a large training step", variants(program, ""), 2, 4, 1)
         else:
             compare(f"a step of {part}", variants(program, "--fix"), 2, 2, SCENES[part])
 

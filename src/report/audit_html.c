@@ -142,15 +142,12 @@ static void write_panel(FILE *out, const kf_row *row, int64_t panel, bool charte
                         .launch = row->launch,
                         .occupancy = row->occupancy};
     kf_row_explain(row, &judged.verdict);
-    char *demangled = kf_demangle(judged.kernel.name);
     kf_html_panel_begin(out, panel);
-    kf_html_say(out, KF_HTML_PLAIN, "`%s`", demangled ? demangled : judged.kernel.name);
     for (int32_t i = 0; i < judged.verdict.finding_count; i++)
         kf_html_finding(out, NULL, &judged.verdict.findings[i]);
     if (charted && row->occupancy.blocks_per_sm)
         kf_html_judged_charts(out, &judged);
     kf_html_panel_end(out);
-    free(demangled);
 }
 
 static void write_row(FILE *out, const kf_row *row, int64_t panel, uint32_t modes)
@@ -178,6 +175,9 @@ static void write_row(FILE *out, const kf_row *row, int64_t panel, uint32_t mode
     kf_html_cell(out, kf_html_known(kf_row_carveout(row, &measured)));
     kf_html_cell(out, occupancy_percent(row));
     kf_html_cell_toned(out, row->severity, codes, tone_of(row));
+    char *demangled = kf_demangle(kernel->name);
+    kf_html_cell_text(out, demangled ? demangled : kernel->name);
+    free(demangled);
 }
 
 static void write_launches(FILE *out, const kf_view *view, uint32_t modes, int64_t *panels)
@@ -197,6 +197,7 @@ static void write_launches(FILE *out, const kf_view *view, uint32_t modes, int64
     kf_html_column(out, modes & KF_MODE_TIME ? "Carve-out" : "Carve-out, at least", KF_HTML_BYTES);
     kf_html_column(out, "Occupancy", KF_HTML_PERCENT);
     kf_html_column(out, "Findings", KF_HTML_TEXT);
+    kf_html_column(out, "Full name", KF_HTML_DETAIL);
     for (size_t i = 0; i < view->rows.count; i++) {
         const kf_row *row = view->rows.at[i];
         int64_t panel = i < PANELS || !row->launchable ? (*panels)++ : KF_HTML_NO_PANEL;

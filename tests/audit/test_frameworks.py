@@ -12,7 +12,7 @@ import pytest
 PROGRAM = [sys.executable, Path(__file__).parent / "programs" / "frameworks.py"]
 NEEDS = {"eager": "torch", "graph": "torch", "compile": "triton", "triton": "triton"}
 NEEDS |= {"cupy": "cupy", "jax": "jax"}
-MODES = ["--time", "--fix"]
+MODES = ["--time", "--fix", "--touched"]
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def runs(watch):
     """Starts them all at once, as each spends most of its time importing."""
     if not Path("/dev/nvidiactl").exists() or not importlib.util.find_spec("torch"):
         pytest.skip("no GPU, or no PyTorch")
-    with ThreadPoolExecutor(3 * len(NEEDS)) as pool:
+    with ThreadPoolExecutor((1 + len(MODES)) * len(NEEDS)) as pool:
         started = {}
         for scene in (scene for scene, module in NEEDS.items() if importlib.util.find_spec(module)):
             started[scene] = pool.submit(subprocess.check_output, [*PROGRAM, scene, "--profile"])
@@ -44,4 +44,5 @@ def test_results_and_counts_are_those_of_the_profiled_run(runs, scene, mode):
     lines = map(json.loads, run.traces[0].read_text().splitlines())
     assert all(line["timed"] == line["count"] for line in lines if "timed" in line)
     assert all(kernel["barriers"] is not None for kernel in report["kernels"])
-    assert not {"launch-failed", "model-disagrees"} & {f["code"] for f in report["findings"]}
+    assert run.codes("error") == []
+    assert "model-disagrees" not in run.codes("note")

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 _Atomic uint32_t kf_epoch = 1;
+_Atomic uint32_t kf_settings_changes;
 _Atomic bool kf_context_prefers;
 kf_map kf_functions;
 
@@ -109,7 +110,7 @@ static void read_settings(kf_seen_function *seen)
         attribute_of(function, KF_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, KF_DEFAULT);
     seen->non_portable =
         attribute_of(function, KF_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 0);
-    seen->latest = NULL;
+    kf_settings_changes++;
     kf_function_release(seen, false);
 }
 

@@ -231,20 +231,23 @@ static kf_record *after(const kf_api_event *event, const request *asked)
 
 /* ---- The hot path ---- */
 
-/* A kernel is most often launched as it was last time, which needs no second look-up. */
-static kf_record *as_last_time(kf_seen_function *function, const kf_geometry *geometry)
-{
-    kf_record *record = function->latest;
-    const kf_launch *launch = record ? &record->key.call.launch : NULL;
-    return launch && launch->dynamic_smem == geometry->dynamic_smem &&
-                   kf_same_dim3(launch->grid, geometry->grid) &&
-                   kf_same_dim3(launch->block, geometry->block)
-               ? record
-               : NULL;
-}
+/* From a plain launch's arguments straight to its record. Between two launches a framework empties
+ * the cache, so what counts is how few lines this touches. */
+typedef struct shortcut {
+    kf_link link;
+    struct shortcut_key {
+        kf_cu_context context;
+        void *handle;
+        kf_geometry geometry;
+        uint32_t zero;
+    } key;
+    _Atomic(kf_record *) record;
+    _Atomic uint64_t changes; /* as of when it was right */
+} shortcut;
 
-__attribute__((flatten, noinline)) static kf_record *known_record(uint32_t id,
-                                                                  const kf_api_event *event)
+static kf_map shortcuts;
+
+static kf_record *known_record(uint32_t id, const kf_api_event *event)
 {
     request asked;
     kf_seen_function *function =
@@ -252,9 +255,22 @@ __attribute__((flatten, noinline)) static kf_record *known_record(uint32_t id,
     if (!function || asked.cooperative)
         return NULL;
     kf_call_key key = key_of(function, &asked);
-    kf_record *record = kf_map_find(&records, &key, sizeof key);
-    if (!asked.config)
-        atomic_store_explicit(&function->latest, record, memory_order_release);
+    return kf_map_find(&records, &key, sizeof key);
+}
+
+static kf_record *known_plain_record(uint32_t id, const kf_api_event *event)
+{
+    const kf_launch_arguments *arguments = event->arguments;
+    struct shortcut_key key = {event->context, arguments->handle, arguments->geometry, 0};
+    uint64_t changes = (uint64_t)kf_epoch << 32 | kf_settings_changes;
+    shortcut *known = kf_map_find(&shortcuts, &key, sizeof key);
+    if (known && known->changes == changes)
+        return known->record;
+    kf_record *record = known_record(id, event);
+    if (record && (known = kf_map_get(&shortcuts, &key, sizeof key, sizeof *known))) {
+        known->record = record;
+        known->changes = changes;
+    }
     return record;
 }
 
@@ -267,15 +283,10 @@ bool kf_launch_is_routine(uint32_t id, const kf_api_event *event, kf_record **co
         return plain || !is_cooperative(((kf_launch_ex_arguments *)event->arguments)->config);
     if (*event->result || kf_captures > 0)
         return false;
-    const kf_launch_arguments *arguments = event->arguments;
-    kf_seen_function *function =
-        plain ? kf_function_known(event->context, arguments->handle) : NULL;
-    kf_record *record = function ? as_last_time(function, &arguments->geometry) : NULL;
-    if (!record && !(record = known_record(id, event)))
-        return false;
-    atomic_fetch_add_explicit(&record->count, 1, memory_order_relaxed);
-    *counted = record;
-    return true;
+    *counted = plain ? known_plain_record(id, event) : known_record(id, event);
+    if (*counted)
+        atomic_fetch_add_explicit(&(*counted)->count, 1, memory_order_relaxed);
+    return *counted != NULL;
 }
 
 /* ---- Every other case ---- */

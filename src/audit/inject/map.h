@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define KF_MAP_BITS 14
+#define KF_MAP_BITS 13
 
 typedef struct kf_link {
     struct kf_link *next;

@@ -55,8 +55,7 @@ typedef struct kf_seen_function {
     _Atomic uint32_t epoch; /* in which the rest was read */
     _Atomic(struct kf_seen_function *) real;
     _Atomic(kf_seen_kernel *) kernel;
-    _Atomic(struct kf_record *) latest; /* plain launch, under the present settings; or NULL */
-    _Atomic int32_t opt_in;             /* these three as the driver reports them */
+    _Atomic int32_t opt_in; /* these three as the driver reports them */
     _Atomic int32_t carveout;
     _Atomic int32_t non_portable;
     _Atomic uint32_t marks;
@@ -160,7 +159,8 @@ char *kf_caller(void);
 /* ---- functions.c ---- */
 
 extern kf_map kf_functions;
-extern _Atomic uint32_t kf_epoch;       /* rises when handles may have changed their meaning */
+extern _Atomic uint32_t kf_epoch;            /* rises when handles may have changed their meaning */
+extern _Atomic uint32_t kf_settings_changes; /* rises after a setting of any function has changed */
 extern _Atomic bool kf_context_prefers; /* the program has given a context a cache preference */
 
 /* The record with the settings of a CUfunction or CUkernel, or NULL if the driver knows no such
@@ -200,8 +200,9 @@ void kf_function_changed(kf_seen_function *function, int attribute, int value);
 
 /* ---- launches.c ---- */
 
-/* The hot path, for any driver call: true if it is a launch that needs nothing more. It calls no
- * function, so it needs no kf_callback_begin. Sets *counted once it has counted the launch. */
+/* The hot path, for any driver call: true if it is a launch that needs nothing more. It calls
+ * no driver and takes no lock, so it needs no kf_callback_begin. Sets *counted once it has counted
+ * the launch. */
 bool kf_launch_is_routine(uint32_t id, const kf_api_event *event, kf_record **counted);
 
 /* Any launch. Returns the record that counted it, or NULL. */

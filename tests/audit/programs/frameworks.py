@@ -36,7 +36,7 @@ def trainer(model, inputs):
     return step
 
 
-def transformer():
+def transformer(batch=16):
     import torch
 
     torch.manual_seed(0)
@@ -44,11 +44,11 @@ def transformer():
     torch.utils.deterministic.fill_uninitialized_memory = False
     layer = torch.nn.TransformerEncoderLayer(512, 8, 2048, dropout=0, batch_first=True)
     model = torch.nn.TransformerEncoder(layer, 6).cuda().bfloat16()
-    return trainer(model, torch.randn(16, 256, 512).cuda().bfloat16())
+    return trainer(model, torch.randn(batch, 256, 512).cuda().bfloat16())
 
 
-def eager():
-    return transformer(), lambda loss: loss.detach().cpu().numpy()
+def eager(batch=16):
+    return transformer(batch), lambda loss: loss.detach().cpu().numpy()
 
 
 def graphed():
@@ -138,6 +138,7 @@ def jax_gradient():
 
 SCENES = {
     "eager": eager,
+    "eager-large": lambda: eager(256),
     "graph": graphed,
     "compile": compiled,
     "triton": triton_matmul,

@@ -7,6 +7,7 @@
 #include <kernfit/runtime.h>
 
 CENSUS_KERNEL(1, 0, 1, lean, )
+CENSUS_KERNEL(1, 0, 1, in_pairs, )
 CENSUS_KERNEL(60, 5000, 1, heavy, )
 CENSUS_KERNEL(1, 8, 6, bounded, __launch_bounds__(200))
 
@@ -142,6 +143,36 @@ void bad_arguments_give_cudas_errors()
           cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&count, lean, 32, 0, 2));
 }
 
+// Here CUDA promises blocks that can't launch, or that an SM does not hold.
+void twins_promise_only_what_runs(const kf_gpu &gpu)
+{
+    int count = -1;
+    CHECK(!kf_cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, bounded, 256, 0) && count == 0);
+    MUST(cudaFuncSetAttribute(lean, cudaFuncAttributeMaxDynamicSharedMemorySize, 1000));
+    CHECK(!kf_cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, lean, 32, 1001) && count == 0);
+    CHECK(!kf_cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, lean, 32, 1ULL << 33) &&
+          count == 0);
+    if (!gpu.max_cluster_size)
+        return;
+
+    cudaLaunchAttribute attributes[2] = {{cudaLaunchAttributeClusterDimension},
+                                         {cudaLaunchAttributePreferredSharedMemoryCarveout}};
+    cudaLaunchConfig_t config = {34, 32, 10000, nullptr, attributes, 2};
+    attributes[0].val.clusterDim = {2, 1, 1};
+    CHECK(!kf_cudaOccupancyMaxActiveClusters(&count, heavy, &config) && count == gpu.sms / 2);
+    MUST(cudaFuncSetAttribute(heavy, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+    attributes[0].val.clusterDim.x = 17;
+    CHECK(kf_cudaOccupancyMaxActiveClusters(&count, heavy, &config) == cudaErrorInvalidClusterSize);
+
+    MUST(cudaFuncSetAttribute(in_pairs, cudaFuncAttributeRequiredClusterWidth, 2));
+    MUST(cudaFuncSetAttribute(in_pairs, cudaFuncAttributeRequiredClusterHeight, 1));
+    MUST(cudaFuncSetAttribute(in_pairs, cudaFuncAttributeRequiredClusterDepth, 1));
+    config.numAttrs = 0;
+    CHECK(!kf_cudaOccupancyMaxPotentialClusterSize(&count, in_pairs, &config) && count == 2);
+    CHECK(!kf_cudaOccupancyMaxActiveBlocksPerMultiprocessor(&count, in_pairs, 32, 0) &&
+          count == gpu.cluster_blocks_per_sm);
+}
+
 // CUDA takes a cudaKernel_t wherever it takes a function.
 void a_library_kernel_will_do()
 {
@@ -164,6 +195,7 @@ int main()
     MUST(kf_gpu_live(0, &gpu, nullptr));
     bad_arguments_give_cudas_errors();
     a_library_kernel_will_do();
+    twins_promise_only_what_runs(gpu);
     uint64_t seed = 1;
     auto between = [&](int low, int high) { return random_between(&seed, low, high); };
     for (int round = 0; round < 3000; round++) {

@@ -135,13 +135,21 @@ static bool surely_resident(const kf_function *function, const kf_launch *launch
            kf_resident_blocks(gpu, kernel, &prepared, kf_blocks_per_sm(gpu, kernel, &prepared));
 }
 
-/* A stream of a green context runs the launch on that context's SMs, whichever is current. */
-static int32_t stream_sms(const kf_function *function, kf_cu_stream stream)
+/* A stream of another context, such as a green one, runs the launch on that context's SMs. Returns
+ * `function`, or `copy` with those. */
+static const kf_function *on_stream(const kf_function *function, kf_cu_stream stream,
+                                    kf_function *copy)
 {
+    const kf_cuda_api *cuda = function->cuda;
     kf_cu_context context = NULL;
-    if (!stream || function->cuda->StreamGetCtx(stream, &context) || context == function->context)
-        return function->gpu.sms;
-    return kf_context_sms(function->cuda, context, function->gpu.sms);
+    bool pushed;
+    if (!stream || cuda->StreamGetCtx(stream, &context) || context == function->context ||
+        kf_context_enter(cuda, context, &pushed, NULL))
+        return function;
+    *copy = *function;
+    kf_status status = kf_gpu_of_context(cuda, &copy->gpu, NULL);
+    kf_context_leave(cuda, pushed);
+    return status ? function : copy;
 }
 
 /* We can't leave this to the driver. Before Hopper it ignores barriers, and the grid hangs; and it
@@ -151,13 +159,8 @@ static kf_status refuse_hang(const kf_function *function, const kf_launch *launc
 {
     if (!kf_must_be_resident(launch))
         return KF_OK;
-    kf_function smaller;
-    int32_t sms = stream_sms(function, stream);
-    if (sms < function->gpu.sms) {
-        smaller = *function;
-        kf_gpu_set_sms(&smaller.gpu, sms);
-        function = &smaller;
-    }
+    kf_function copy;
+    function = on_stream(function, stream, &copy);
     if (surely_resident(function, launch))
         return KF_OK;
     kf_verdict verdict = KF_VERDICT_INIT;

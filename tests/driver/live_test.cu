@@ -259,6 +259,14 @@ void refusals_name_their_cause()
     CHECK(says(refusal,
                std::to_string(function.gpu().smem_per_block - function.kernel().static_smem)));
     CHECK(refusal.status == KF_ERR_NO_PLAN);
+
+    // A plan for the whole GPU would hang in a part of it.
+    green_context green(8);
+    if (!green.context)
+        return;
+    launch = function.plan(small_blocks(KF_WISH_BLOCKS_WAIT, KF_DEFAULT));
+    refusal = failure_of([&] { run(function, launch, job::count, 1, green.stream); });
+    CHECK(says(refusal, "resident") && refusal.status == KF_ERR_LIMIT);
 }
 
 } // namespace

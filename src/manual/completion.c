@@ -188,7 +188,10 @@ static void put_fish_command(FILE *out, const cli_command *command)
     end_fish_line(out, command->summary);
     start_fish_line(out, command);
     fputs(" -a '", out);
-    put_literals(out, command->usage);
+    if (command->runs_a_program)
+        fputs("(__fish_complete_subcommand --fcs-skip=2)", out);
+    else
+        put_literals(out, command->usage);
     fputs("'\n", out);
 
     const cli_option *option;

@@ -137,7 +137,8 @@ public:
         kf_timing_source source = kf_stopwatch_source(&watch);
         kf_error error;
         kf_trial trials[KF_MAX_ROUND] = {{&space.candidates[0].launch, 1}};
-        MUST(source.run(source.self, trials, 1, &error));
+        for (int warm_up = 0; warm_up < 2; warm_up++)
+            MUST(source.run(source.self, trials, 1, &error));
         int repeats = kf_trial_repeats(&job, trials[0].time_us);
         std::vector<int> order(space.count);
         std::iota(order.begin(), order.end(), 0);

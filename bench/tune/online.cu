@@ -8,8 +8,8 @@
 #include <vector>
 
 constexpr int kItems = 100'000;
-constexpr int kRun = 512; // launches: two timed ones, and too few to fill the driver's queue
-constexpr int kRuns = 201;
+constexpr int kRun = 1024; // launches, of which a settled tuner times one
+constexpr int kRuns = 101;
 
 __global__ void count_up(unsigned *counts, int items)
 {

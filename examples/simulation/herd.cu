@@ -143,6 +143,21 @@ static unsigned long long simulate_tuned()
     return energy;
 }
 
+static unsigned long long simulate_as_cuda_suggests()
+{
+    int grid, grazers, growers, counters;
+    require(cudaOccupancyMaxPotentialBlockSize(&grid, &grazers, graze));
+    require(cudaOccupancyMaxPotentialBlockSize(&grid, &growers, regrow));
+    require(cudaOccupancyMaxPotentialBlockSize(&grid, &counters, census));
+    int rows = growers / 32;
+    return simulate("suggested", [&](auto herd, int count, auto grass, auto bites, auto next,
+                                     auto total) {
+        graze<<<(count + grazers - 1) / grazers, grazers>>>(herd, count, grass, bites);
+        regrow<<<dim3(kSide / 32, (kSide + rows - 1) / rows), dim3(32, rows)>>>(grass, bites, next);
+        census<<<grid, counters>>>(herd, count, total);
+    });
+}
+
 static unsigned long long simulate_by_hand()
 {
     int sms;
@@ -164,7 +179,8 @@ int main()
     }
     try {
         unsigned long long expected = simulate_by_hand();
-        return simulate_tuned() == expected ? EXIT_SUCCESS : EXIT_FAILURE;
+        bool same = simulate_as_cuda_suggests() == expected && simulate_tuned() == expected;
+        return same ? EXIT_SUCCESS : EXIT_FAILURE;
     } catch (const std::exception &failure) {
         std::fprintf(stderr, "%s\n", failure.what());
         return EXIT_FAILURE;

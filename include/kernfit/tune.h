@@ -14,11 +14,13 @@
  *
  *     block size      multiples of 32 from min_block (here 32 if it is 0) to max_block, unless
  *                     `block` fixes it; with kf_tuning.extent, 2D or 3D shapes
- *     blocks per SM   if the kernel takes any grid: KF_WISH_GRID_STRIDE, or KF_NO_ITEMS
+ *     blocks per SM   where the planner gives one wave of blocks, so that the kernel must loop:
+ *                     grid-stride, cooperative, blocks that wait, or KF_NO_ITEMS
  *     carve-out       unless `carveout` is a percentage or KF_DEFAULT
  *     cluster size    with KF_TUNE_CLUSTERS
  *
- * The kernel must be right for every such launch. Start every struct from its KF_*_INIT.
+ * The kernel must be right for every such launch. Code that launches with <<<>>> can pass on no
+ * carve-out, and should wish for KF_DEFAULT. Start every struct from its KF_*_INIT.
  */
 #ifndef KERNFIT_TUNE_H
 #define KERNFIT_TUNE_H

@@ -8,9 +8,13 @@
 #include <stdlib.h>
 
 enum {
-    WATCH_PERIOD = 256, /* a lap costs the host some microseconds: spread over this many steps */
-    POLL_PERIOD = 4,    /* steps between looks at a round that the GPU has not finished */
-    CONFIRMING_LAPS = 5
+    /* A lap costs the host some microseconds, so once settled it times one step in this many. */
+    WATCH_PERIOD = 1024,
+    /* Steps between looks at laps that the GPU has not finished. */
+    WATCH_POLL = 128,
+    SEARCH_POLL = 4,
+    CONFIRMING_LAPS = 5,
+    MOST_CANDIDATES = 64 /* the program pays for each that is slow */
 };
 
 #define DRIFT 1.25
@@ -74,7 +78,7 @@ static void next_round(kf_learner *learner)
 /* Without the memory to search, it stays with what it has. */
 static void start_search(kf_learner *learner)
 {
-    learner->search = kf_search_new(&learner->space, learner->best);
+    learner->search = kf_search_new(&learner->space, learner->best, MOST_CANDIDATES);
     if (!learner->search) {
         watch(learner, 1);
         return;
@@ -166,9 +170,9 @@ static bool read_laps(kf_learner *learner)
 
 /* ---- Steps ---- */
 
-static uint32_t period(const kf_learner *learner)
+static uint32_t poll_period(const kf_learner *learner)
 {
-    return learner->lap_count == 1 ? WATCH_PERIOD : POLL_PERIOD;
+    return learner->lap_count == 1 ? WATCH_POLL : SEARCH_POLL;
 }
 
 int32_t kf_learner_step(kf_learner *learner, uint64_t items, struct CUstream_st *stream,
@@ -176,13 +180,17 @@ int32_t kf_learner_step(kf_learner *learner, uint64_t items, struct CUstream_st 
 {
     const kf_lap_clock *clock = learner->clock;
     *timed = false;
-    learner->rest = period(learner) - 1;
+    learner->rest = poll_period(learner) - 1;
     if (!clock->usable(clock->self, stream))
         return learner->best;
     if (learner->laps_run == learner->lap_count) {
         if (!read_laps(learner))
             return learner->best;
         (learner->search ? learn : review)(learner);
+        if (learner->lap_count == 1) {
+            learner->rest = WATCH_PERIOD - WATCH_POLL - 1;
+            return learner->best;
+        }
     }
     kf_lap *lap = &learner->laps[learner->laps_run];
     *timed = clock->start(clock->self, &lap->handle, stream);
@@ -200,7 +208,7 @@ void kf_learner_finish(kf_learner *learner, struct CUstream_st *stream, bool lau
     if (!launched || !clock->stop(clock->self, lap->handle, stream))
         lap->time_us = -1;
     learner->laps_run++;
-    learner->rest = learner->laps_run < learner->lap_count ? 0 : period(learner) - 1;
+    learner->rest = learner->laps_run < learner->lap_count ? 0 : poll_period(learner) - 1;
 }
 
 /* ---- Making and freeing ---- */

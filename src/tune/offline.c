@@ -3,6 +3,7 @@
 #include "model/error.h"
 #include "model/rules.h"
 #include "tune/cache.h"
+#include "tune/forecast.h"
 #include "tune/table.h"
 
 #include <math.h>
@@ -10,9 +11,11 @@
 
 #define DEFAULT_BUDGET_MS 2000
 
-/* Events add a microsecond to what they enclose, and hide how launches overlap at their ends. */
-#define SHORTEST_TRIAL_US 25
-#define MAX_REPEATS 8
+/* A short kernel is timed in a run of launches: events add a microsecond to what they enclose, and
+ * one launch finds the caches as another candidate left them. */
+#define SHORTEST_TRIAL_US 40
+#define LONGEST_RUN 8
+#define LONGEST_COLD_START_US 100
 
 typedef struct session {
     const kf_tune_job *job;
@@ -29,9 +32,9 @@ typedef struct session {
 
 int32_t kf_trial_repeats(const kf_tune_job *job, double time_us)
 {
-    if (job->tuning.reset || job->tuning.check)
+    if (job->tuning.reset || job->tuning.check || time_us >= SHORTEST_TRIAL_US)
         return 1;
-    return (int32_t)fmin(ceil(SHORTEST_TRIAL_US / time_us), MAX_REPEATS);
+    return 1 + (int32_t)fmin(ceil(SHORTEST_TRIAL_US / time_us), LONGEST_RUN);
 }
 
 static uint32_t budget_ms(const kf_tune_job *job)
@@ -73,12 +76,15 @@ static kf_status run(session *s, const int32_t *candidates, int32_t count, kf_tr
     return status;
 }
 
-/* A first launch may load code and fill caches. It only tells how long a trial should be. */
+/* A first launch may load code and fill caches. The warm-up only tells how long a trial should be.
+ */
 static kf_status warm_up(session *s, kf_error *error)
 {
     kf_trial trial;
     s->repeats = 1;
     kf_status status = run(s, &(int32_t){0}, 1, &trial, error);
+    if (status == KF_OK && !trial.fault && trial.time_us < LONGEST_COLD_START_US)
+        status = run(s, &(int32_t){0}, 1, &trial, error);
     if (status == KF_OK && !trial.fault)
         s->repeats = kf_trial_repeats(s->job, trial.time_us);
     return status;
@@ -177,7 +183,7 @@ static void remember(const session *s, int32_t chosen)
 
 static kf_status search(session *s, kf_tune_table **out, kf_error *error)
 {
-    s->search = kf_search_new(&s->space, 0);
+    s->search = kf_search_new(&s->space, 0, KF_MAX_OBSERVATIONS);
     s->rows = calloc((size_t)s->space.count, sizeof *s->rows);
     if (!s->search || !s->rows)
         return KF_FAIL(error, KF_ERR_MEMORY, "out of memory");

@@ -6,7 +6,7 @@
 
 typedef struct kf_trial {
     const kf_launch *launch;
-    int32_t repeats; /* launches back to back */
+    int32_t repeats; /* launches back to back; of several, the first is not timed */
     bool check;
     /* What the source fills in. */
     uint32_t fault; /* 0, KF_ROW_FAILED or KF_ROW_WRONG */

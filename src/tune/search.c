@@ -36,7 +36,7 @@ typedef struct record {
 struct kf_search {
     const kf_space *space;
     kf_forecast *forecast;
-    int32_t hint;
+    int32_t hint, most;
     int32_t second; /* to be timed, after the planner's choice */
     int32_t surveyed, raced, race_rounds, restarts;
     double gaps[MAX_GAPS]; /* between successive times of one candidate */
@@ -45,13 +45,14 @@ struct kf_search {
     record records[];
 };
 
-kf_search *kf_search_new(const kf_space *space, int32_t hint)
+kf_search *kf_search_new(const kf_space *space, int32_t hint, int32_t most)
 {
     kf_search *search = calloc(1, sizeof *search + (size_t)space->count * sizeof(record));
     if (!search)
         return NULL;
     search->space = space;
     search->hint = hint;
+    search->most = most;
     search->noise = USUAL_NOISE;
     search->forecast = kf_forecast_new(space);
     if (search->forecast)
@@ -91,7 +92,7 @@ static double doubt(const kf_search *search, const record *a, const record *b)
 }
 
 /* Other work only ever adds time, so the mean leaves out what is far above the median. */
-static double robust_mean(record *r, double noise)
+static double robust_mean(const record *r, double noise)
 {
     double sorted[MAX_SAMPLES], sum = 0;
     memcpy(sorted, r->samples, (size_t)r->count * sizeof *sorted);
@@ -113,6 +114,15 @@ static void measure_noise(kf_search *search, double gap)
     search->noise = fmax(weight * measured + (1 - weight) * USUAL_NOISE, LEAST_NOISE);
 }
 
+/* Returns whether the forecast was hopeful, and the time far above it. */
+static bool observe(kf_search *search, int32_t candidate, double time)
+{
+    int32_t best = leader(search);
+    bool hopeful = best != KF_UNKNOWN &&
+                   kf_forecast_hope(search->forecast, candidate, 1) < search->records[best].time;
+    return kf_forecast_observe(search->forecast, candidate, time) > SUSPICIOUS && hopeful;
+}
+
 void kf_search_tell(kf_search *search, int32_t candidate, double time_us)
 {
     record *r = &search->records[candidate];
@@ -121,10 +131,8 @@ void kf_search_tell(kf_search *search, int32_t candidate, double time_us)
         return;
     if (r->count)
         measure_noise(search, time - r->samples[r->count - 1]);
-    r->suspicious = !r->count && kf_forecast_hope(search->forecast, candidate, 1) <
-                                     search->records[kf_max(leader(search), 0)].time;
-    if (!r->count)
-        r->suspicious &= kf_forecast_observe(search->forecast, candidate, time) > SUSPICIOUS;
+    else
+        r->suspicious = observe(search, candidate, time);
     r->samples[r->count++] = time;
     r->time = robust_mean(r, search->noise);
 }
@@ -192,7 +200,7 @@ static int32_t survey(kf_search *search, int32_t round[KF_MAX_ROUND])
         to_beat = INFINITY;
     /* Short rounds at first, while each time teaches much. */
     int64_t length = kf_min(KF_MAX_ROUND, 4 + search->surveyed / 4);
-    for (; count < length && search->surveyed < KF_MAX_OBSERVATIONS; search->surveyed++) {
+    for (; count < length && search->surveyed < search->most; search->surveyed++) {
         int32_t next = most_hopeful(search, to_beat);
         if (next == KF_UNKNOWN)
             break;
@@ -207,22 +215,21 @@ static int32_t survey(kf_search *search, int32_t round[KF_MAX_ROUND])
 
 /* ---- The race ---- */
 
-/* How much a candidate may yet prove to gain on the leader. */
+/* How much a candidate may yet prove to gain on the leader. Some are timed again in any case. */
 static double threat(const kf_search *search, int32_t candidate, const record *best)
 {
     const record *r = &search->records[candidate];
-    if (!is_timed(r) || r == best || r->count == MAX_SAMPLES)
+    if (!is_timed(r) || r->count == MAX_SAMPLES)
         return -INFINITY;
     if (r->count == 1 && (candidate == PLANNED || candidate == search->second))
         return INFINITY;
     if (r->count == 1 && (is_named(search, candidate) || r->suspicious))
         return 1;
     /* Staying with the planner's choice is the default, so it races until it is beaten or tied. */
-    double doubts = candidate == PLANNED ? PROOF_DOUBTS : RACE_DOUBTS;
     if (candidate == PLANNED && !beats(search, best, r) &&
         r->time - best->time + doubt(search, r, best) > 2 * WORTH_HAVING)
         return INFINITY;
-    return best->time - r->time + doubts * doubt(search, r, best);
+    return best->time - r->time + RACE_DOUBTS * doubt(search, r, best);
 }
 
 /* Launches for the race: what a quiet GPU needs, and more with noise. */
@@ -230,37 +237,39 @@ static double race_allowance(const kf_search *search)
 {
     double quiet = fmax(1.5 * search->space->count - search->surveyed, 12);
     double loudness = search->noise / 0.04;
-    return fmin(quiet, 80) * fmin(fmax(loudness * loudness, 1), 6);
+    return fmin(quiet, search->most / 2.0) * fmin(fmax(loudness * loudness, 1), 6);
+}
+
+/* KF_UNKNOWN if there is none. The leader is first in the round. */
+static int32_t greatest_threat(const kf_search *search, const int32_t *round, int32_t count)
+{
+    /* Until the noise is measured, it may be more than usual. */
+    double greatest = search->race_rounds ? WORTH_HAVING : -CLOSE;
+    int32_t found = KF_UNKNOWN;
+    for (int32_t i = 0; i < search->space->count; i++) {
+        double value = threat(search, i, &search->records[round[0]]);
+        bool taken = false;
+        for (int32_t j = 0; j < count; j++)
+            taken |= round[j] == i;
+        if (!taken && value > greatest) {
+            greatest = value;
+            found = i;
+        }
+    }
+    return found;
 }
 
 static int32_t race(kf_search *search, int32_t round[KF_MAX_ROUND])
 {
-    int32_t first = leader(search), count = 1;
+    int32_t first = round[0] = leader(search), count = 1;
     double left = race_allowance(search) - search->raced;
     if (first == KF_UNKNOWN || left < 2)
         return 0;
     /* The field narrows as the launches run out, so that the last of them decide something. */
-    double room = fmin(fmax(left / 3, 2), KF_MAX_ROUND);
-    const record *best = &search->records[first];
-    double threats[KF_MAX_ROUND] = {INFINITY};
-    round[0] = first;
-    for (int32_t i = 0; i < search->space->count; i++) {
-        double value = threat(search, i, best);
-        /* Until the noise is measured, it may be more than usual. */
-        if (value <= (search->race_rounds ? WORTH_HAVING : -CLOSE))
-            continue;
-        int32_t at = count < (int32_t)room ? count++ : count;
-        for (; at > 1 && threats[at - 1] < value; at--)
-            if (at < count) {
-                threats[at] = threats[at - 1];
-                round[at] = round[at - 1];
-            }
-        if (at < count) {
-            threats[at] = value;
-            round[at] = i;
-        }
-    }
-    if (count == 1 && best->count > 1)
+    int32_t field = (int32_t)fmin(fmax(left / 3, 2), KF_MAX_ROUND);
+    while (count < field && (round[count] = greatest_threat(search, round, count)) != KF_UNKNOWN)
+        count++;
+    if (count == 1 && search->records[first].count > 1)
         return 0;
     /* Each takes its turn at going first. */
     int32_t turn = search->race_rounds++ % count;

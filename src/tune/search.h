@@ -15,8 +15,8 @@ typedef struct kf_estimate {
 } kf_estimate;
 
 /* `space` must outlive the search. `hint` is a candidate to try early, such as an earlier winner.
- * NULL if memory ran out. */
-kf_search *kf_search_new(const kf_space *space, int32_t hint);
+ * It times at `most` so many candidates, up to KF_MAX_OBSERVATIONS. NULL if memory ran out. */
+kf_search *kf_search_new(const kf_space *space, int32_t hint, int32_t most);
 void kf_search_free(kf_search *search);
 
 /* Writes the candidates to time next, in order, and returns how many: 0 when the search is over.

@@ -16,6 +16,7 @@ typedef struct builder {
     const kf_tune_job *job;
     kf_space *space;
     int32_t room;
+    int32_t first_of_block; /* the first candidate with the block that is being added */
     bool out_of_memory;
     kf_dim3 planned_block, suggested_block;
 } builder;
@@ -128,10 +129,11 @@ static void weigh(const kf_tune_job *job, kf_candidate *candidate)
         candidate->load *= (double)kf_divide_up(kf_job_items(job), a_pass);
 }
 
+/* Of two with one block. */
 static bool same_launch(const kf_launch *a, const kf_launch *b)
 {
-    return kf_same_dim3(a->block, b->block) && kf_same_dim3(a->grid, b->grid) &&
-           kf_same_dim3(a->cluster, b->cluster) && a->carveout == b->carveout;
+    return kf_same_dim3(a->grid, b->grid) && kf_same_dim3(a->cluster, b->cluster) &&
+           a->carveout == b->carveout;
 }
 
 static void append(builder *b, const kf_candidate *candidate)
@@ -154,7 +156,7 @@ static void add(builder *b, kf_candidate candidate, int32_t carveout, uint32_t f
     const kf_tune_job *job = b->job;
     kf_launch *launch = &candidate.launch;
     launch->carveout = carveout;
-    for (int32_t i = b->space->count - 1; i >= 0; i--)
+    for (int32_t i = b->first_of_block; i < b->space->count; i++)
         if (same_launch(&b->space->candidates[i].launch, launch)) {
             b->space->candidates[i].flags |= flags;
             return;
@@ -230,6 +232,7 @@ static void add_block(builder *b, kf_dim3 block)
     const kf_tune_job *job = b->job;
     kf_wishes wishes = kf_job_wishes(job, block);
     wishes.items = KF_NO_ITEMS;
+    b->first_of_block = b->space->count;
     if (wishes.carveout == KF_CARVEOUT_FIT && !wishes.max_blocks_per_sm)
         wishes.carveout = KF_DEFAULT;
     uint32_t flags = (kf_same_dim3(block, b->planned_block) ? KF_ROW_PLANNED : 0) |
@@ -254,6 +257,13 @@ static bool allows_threads(const kf_tune_job *job, int64_t threads)
            (!(job->tuning.flags & KF_TUNE_POWER_OF_TWO) || is_power_of_two(threads));
 }
 
+static void offer_block(builder *b, kf_dim3 block)
+{
+    if (allows_threads(b->job, kf_volume(block)) && !kf_same_dim3(block, b->planned_block) &&
+        !kf_same_dim3(block, b->suggested_block))
+        add_block(b, block);
+}
+
 /* How many of the ladder's sides leave most of their threads some point to work on. */
 static size_t useful_sides(uint32_t points)
 {
@@ -270,9 +280,8 @@ static void add_shapes(builder *b)
         for (size_t y = 0; y < useful_sides(extent.y); y++)
             for (size_t x = 0; x < useful_sides(extent.x); x++) {
                 kf_dim3 block = {ladder[x], ladder[y], ladder[z]};
-                bool wide_enough = block.x >= NARROWEST_BLOCK || block.x >= extent.x;
-                if (wide_enough && allows_threads(b->job, kf_volume(block)))
-                    add_block(b, block);
+                if (block.x >= NARROWEST_BLOCK || block.x >= extent.x)
+                    offer_block(b, block);
             }
 }
 
@@ -282,14 +291,14 @@ static void add_blocks(builder *b)
     add_block(b, b->planned_block);
     if (kf_is_set(fixed_block(job)))
         return;
-    if (kf_is_set(b->suggested_block) && allows_threads(job, kf_volume(b->suggested_block)))
+    if (kf_is_set(b->suggested_block) && !kf_same_dim3(b->suggested_block, b->planned_block) &&
+        allows_threads(job, kf_volume(b->suggested_block)))
         add_block(b, b->suggested_block);
     if (job->tuning.extent.y > 1 || job->tuning.extent.z > 1)
         add_shapes(b);
     else
         for (uint32_t threads = KF_WARP; threads <= KF_MAX_THREADS; threads += KF_WARP)
-            if (allows_threads(job, threads))
-                add_block(b, (kf_dim3){threads, 1, 1});
+            offer_block(b, (kf_dim3){threads, 1, 1});
 }
 
 /* The planner's block, in a shape that the job allows. */

@@ -91,6 +91,18 @@ static bool launch_once(const kf_stopwatch *watch, const kf_launch *launch, kf_e
     return code == 0;
 }
 
+static int32_t timed_launches(const kf_trial *trial)
+{
+    return trial->repeats > 1 ? trial->repeats - 1 : 1;
+}
+
+static void launch_run(const kf_stopwatch *watch, kf_trial *trial, int32_t count, kf_error *error)
+{
+    for (int32_t i = 0; i < count && !trial->fault; i++)
+        if (!launch_once(watch, trial->launch, if_first(error)))
+            trial->fault = KF_ROW_FAILED;
+}
+
 static kf_status queue(const kf_stopwatch *watch, kf_trial *trial, const kf_cu_event events[2],
                        kf_error *error)
 {
@@ -98,11 +110,12 @@ static kf_status queue(const kf_stopwatch *watch, kf_trial *trial, const kf_cu_e
     const kf_tuning *tuning = watch->tuning;
     if (tuning->reset && tuning->reset(trial->launch, tuning->stream, tuning->user))
         return KF_FAIL(error, KF_ERR_CANCELLED, "the reset callback stopped the tuning");
+    launch_run(watch, trial, trial->repeats - timed_launches(trial), error);
     kf_status status = KF_CUDA(cuda, error, EventRecord, events[0], tuning->stream);
-    for (int32_t i = 0; i < trial->repeats && !status && !trial->fault; i++)
-        if (!launch_once(watch, trial->launch, if_first(error)))
-            trial->fault = KF_ROW_FAILED;
-    return status ? status : KF_CUDA(cuda, error, EventRecord, events[1], tuning->stream);
+    if (status)
+        return status;
+    launch_run(watch, trial, timed_launches(trial), error);
+    return KF_CUDA(cuda, error, EventRecord, events[1], tuning->stream);
 }
 
 static kf_status time_together(kf_stopwatch *watch, kf_trial *trials, int32_t count,
@@ -126,7 +139,7 @@ static kf_status time_together(kf_stopwatch *watch, kf_trial *trials, int32_t co
         float ms = 0;
         status = KF_CUDA(cuda, error, EventElapsedTime, &ms, watch->events[2 * i],
                          watch->events[2 * i + 1]);
-        trials[i].time_us = fmax(1000.0 * ms / trials[i].repeats, 0.001);
+        trials[i].time_us = fmax(1000.0 * ms / timed_launches(&trials[i]), 0.001);
     }
     return status;
 }

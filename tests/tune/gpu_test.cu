@@ -148,8 +148,8 @@ static void callbacks_drop_candidates_and_stop_it()
     kf::function kernel(count_up);
     kf::tune_table table = kf::tune_with(kernel, over(kItems), checked(), [](const kf_launch &l) {
         // Wrong below 512 threads, and refused above 768.
-        count_up < < <l.grid.x - (l.block.x < 512), l.block.x> 768 ? 2048 : l.block.x, 0,
-            stream >>> (counts, kItems);
+        unsigned grid = l.grid.x - (l.block.x < 512), block = l.block.x > 768 ? 2048 : l.block.x;
+        count_up<<<grid, block, 0, stream>>>(counts, kItems);
         return cudaGetLastError();
     });
     CHECK(table.best().block.x >= 512 && table.best().block.x <= 768);
@@ -238,7 +238,7 @@ static void online_follows_a_drift()
 {
     kf::online tuner(picky, kf::wishes(), uncached());
     unsigned before = block_after(tuner, 600, 768, 100'000);
-    unsigned after = block_after(tuner, 1200, 192, 100'000);
+    unsigned after = block_after(tuner, 1500, 192, 100'000);
     if (!CHECK(before == 768 && after == 192 && tuner.state().searches == 2))
         std::printf("%u, then %u, in %d searches\n", before, after, tuner.state().searches);
 }

@@ -119,7 +119,7 @@ static void recorded_kernels_end_within_2_percent_in_a_fifth_of_the_time(void **
         }
     fclose(file);
     assert_int_equal(runs, 330);
-    assert_in_range(close, 0.96 * runs, runs);
+    assert_in_range(close, 0.97 * runs, runs);
     assert_in_range(cheap, 0.98 * runs, runs);
 }
 
@@ -218,7 +218,7 @@ static void progress_is_reported_and_can_stop_it(void **state)
     simulation gpu = valley_at(384, 0.003, 1);
     kf_tune_table *table = NULL;
     assert_int_equal(try_tune(&job, &gpu, &table, NULL), KF_ERR_CANCELLED);
-    assert_int_equal(gpu.launches, 1 + timed);
+    assert_in_range(gpu.launches, timed + 1, timed + 2);
     assert_null(table);
 }
 

@@ -28,8 +28,6 @@ extern "C" {
     X(DeviceGet, , kf_cu_device *, int) \
     X(DeviceGetName, , char *, int, kf_cu_device) \
     X(DeviceGetAttribute, , int *, int, kf_cu_device) \
-    X(DeviceGetUuid, , kf_cu_uuid *, kf_cu_device) \
-    X(DeviceTotalMem, _v2, size_t *, kf_cu_device) \
     X(DevicePrimaryCtxRetain, , kf_cu_context *, kf_cu_device) \
     X(DevicePrimaryCtxRelease, _v2, kf_cu_device) \
     X(DevicePrimaryCtxGetState, , kf_cu_device, unsigned *, int *) \
@@ -40,14 +38,10 @@ extern "C" {
     X(CtxPushCurrent, _v2, kf_cu_context) \
     X(CtxPopCurrent, _v2, kf_cu_context *) \
     X(CtxGetDevice, , kf_cu_device *) \
-    X(CtxGetLimit, , size_t *, int) \
-    X(CtxGetCacheConfig, , int *) \
-    X(CtxSynchronize, , void) \
     X(ModuleLoadData, , kf_cu_module *, const void *) \
     X(ModuleLoadDataEx, , kf_cu_module *, const void *, unsigned, int *, void **) \
     X(ModuleUnload, , kf_cu_module) \
     X(ModuleGetFunction, , kf_cu_function *, kf_cu_module, const char *) \
-    X(ModuleGetGlobal, _v2, kf_cu_pointer *, size_t *, kf_cu_module, const char *) \
     X(LinkCreate, _v2, unsigned, int *, void **, kf_cu_link *) \
     X(LinkAddData, _v2, kf_cu_link, int, void *, size_t, const char *, unsigned, \
       int *, void **) \
@@ -61,40 +55,25 @@ extern "C" {
     X(LaunchCooperativeKernel, , kf_cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, \
       unsigned, unsigned, kf_cu_stream, void **) \
     X(OccupancyMaxActiveBlocksPerMultiprocessor, , int *, kf_cu_function, int, size_t) \
-    X(OccupancyMaxActiveBlocksPerMultiprocessorWithFlags, , int *, kf_cu_function, int, size_t, \
-      unsigned) \
     X(OccupancyMaxPotentialBlockSize, , int *, int *, kf_cu_function, kf_cu_smem_fn, size_t, int) \
-    X(OccupancyAvailableDynamicSMemPerBlock, , size_t *, kf_cu_function, int, int) \
     X(StreamCreate, , kf_cu_stream *, unsigned) \
     X(StreamDestroy, _v2, kf_cu_stream) \
     X(StreamQuery, , kf_cu_stream) \
     X(StreamSynchronize, , kf_cu_stream) \
-    X(StreamWaitEvent, , kf_cu_stream, kf_cu_event, unsigned) \
     X(StreamIsCapturing, , kf_cu_stream, int *) \
     X(StreamGetCtx, , kf_cu_stream, kf_cu_context *) \
     X(ThreadExchangeStreamCaptureMode, , int *) \
     X(EventCreate, , kf_cu_event *, unsigned) \
     X(EventDestroy, _v2, kf_cu_event) \
     X(EventRecord, , kf_cu_event, kf_cu_stream) \
-    X(EventQuery, , kf_cu_event) \
-    X(EventSynchronize, , kf_cu_event) \
     X(EventElapsedTime, , float *, kf_cu_event, kf_cu_event) \
-    X(MemGetInfo, _v2, size_t *, size_t *) \
     X(MemAlloc, _v2, kf_cu_pointer *, size_t) \
     X(MemFree, _v2, kf_cu_pointer) \
     X(MemHostAlloc, , void **, size_t, unsigned) \
-    X(MemHostGetDevicePointer, _v2, kf_cu_pointer *, void *, unsigned) \
-    X(MemFreeHost, , void *) \
     X(MemcpyHtoD, _v2, kf_cu_pointer, const void *, size_t) \
     X(MemcpyDtoH, _v2, void *, kf_cu_pointer, size_t) \
-    X(MemcpyDtoD, _v2, kf_cu_pointer, kf_cu_pointer, size_t) \
-    X(MemcpyHtoDAsync, _v2, kf_cu_pointer, const void *, size_t, kf_cu_stream) \
     X(MemcpyDtoHAsync, _v2, void *, kf_cu_pointer, size_t, kf_cu_stream) \
-    X(MemcpyDtoDAsync, _v2, kf_cu_pointer, kf_cu_pointer, size_t, kf_cu_stream) \
-    X(MemsetD8, _v2, kf_cu_pointer, unsigned char, size_t) \
-    X(MemsetD32, _v2, kf_cu_pointer, unsigned, size_t) \
-    X(MemsetD8Async, , kf_cu_pointer, unsigned char, size_t, kf_cu_stream) \
-    X(MemsetD32Async, , kf_cu_pointer, unsigned, size_t, kf_cu_stream)
+    X(MemsetD8Async, , kf_cu_pointer, unsigned char, size_t, kf_cu_stream)
 
 /* These are NULL in an older driver. */
 #define KF_CUDA_OPTIONAL(X) \
@@ -102,31 +81,23 @@ extern "C" {
     X(OccupancyMaxActiveClusters, , int *, kf_cu_function, const kf_cu_launch_config *) \
     X(OccupancyMaxPotentialClusterSize, , int *, kf_cu_function, const kf_cu_launch_config *) \
     X(CtxGetId, , kf_cu_context, unsigned long long *) \
-    X(StreamGetId, , kf_cu_stream, unsigned long long *) \
     X(LibraryLoadData, , kf_cu_library *, const void *, int *, void **, unsigned, int *, void **, \
       unsigned) \
-    X(LibraryUnload, , kf_cu_library) \
     X(LibraryGetKernel, , kf_cu_kernel *, kf_cu_library, const char *) \
-    X(LibraryGetModule, , kf_cu_module *, kf_cu_library) \
     X(KernelGetFunction, , kf_cu_function *, kf_cu_kernel) \
     X(KernelGetAttribute, , int *, int, kf_cu_kernel, kf_cu_device) \
     X(KernelSetAttribute, , int, int, kf_cu_kernel, kf_cu_device) \
-    X(KernelGetName, , const char **, kf_cu_kernel) \
-    X(KernelGetLibrary, , kf_cu_library *, kf_cu_kernel) \
     X(FuncGetName, , const char **, kf_cu_function) \
     X(FuncGetParamInfo, , kf_cu_function, size_t, size_t *, size_t *) \
-    X(FuncLoad, , kf_cu_function) \
     X(DeviceGetDevResource, , kf_cu_device, kf_cu_resource *, int) \
     X(CtxGetDevResource, , kf_cu_context, kf_cu_resource *, int) \
-    X(GreenCtxGetDevResource, , kf_cu_green_context, kf_cu_resource *, int) \
     X(DevSmResourceSplitByCount, , kf_cu_resource *, unsigned *, const kf_cu_resource *, \
       kf_cu_resource *, unsigned, unsigned) \
     X(DevResourceGenerateDesc, , kf_cu_resource_desc *, kf_cu_resource *, unsigned) \
     X(GreenCtxCreate, , kf_cu_green_context *, kf_cu_resource_desc, kf_cu_device, unsigned) \
     X(GreenCtxDestroy, , kf_cu_green_context) \
     X(GreenCtxStreamCreate, , kf_cu_stream *, kf_cu_green_context, unsigned, int) \
-    X(CtxFromGreenCtx, , kf_cu_context *, kf_cu_green_context) \
-    X(StreamGetGreenCtx, , kf_cu_stream, kf_cu_green_context *)
+    X(CtxFromGreenCtx, , kf_cu_context *, kf_cu_green_context)
 /* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */

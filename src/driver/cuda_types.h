@@ -25,37 +25,24 @@ typedef size_t (*kf_cu_smem_fn)(int threads);
 #define KF_CU_RESULTS(X)                                                                           \
     X(ERROR_INVALID_VALUE, 1)                                                                      \
     X(ERROR_OUT_OF_MEMORY, 2)                                                                      \
-    X(ERROR_NOT_INITIALIZED, 3)                                                                    \
     X(ERROR_DEINITIALIZED, 4)                                                                      \
     X(ERROR_STUB_LIBRARY, 34)                                                                      \
     X(ERROR_NO_DEVICE, 100)                                                                        \
-    X(ERROR_INVALID_DEVICE, 101)                                                                   \
-    X(ERROR_INVALID_IMAGE, 200)                                                                    \
     X(ERROR_INVALID_CONTEXT, 201)                                                                  \
     X(ERROR_INVALID_HANDLE, 400)                                                                   \
     X(ERROR_NOT_FOUND, 500)                                                                        \
     X(ERROR_NOT_READY, 600)                                                                        \
     X(ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, 720)                                                     \
     X(ERROR_NOT_SUPPORTED, 801)                                                                    \
-    X(ERROR_INVALID_CLUSTER_SIZE, 912)                                                             \
-    X(ERROR_UNKNOWN, 999)
+    X(ERROR_INVALID_CLUSTER_SIZE, 912)
 
 /* Each NAME is KF_CU_NAME here, and CU_NAME in cuda.h. */
 #define KF_CU_CONSTANTS(X)                                                                         \
-    X(DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                                                   \
-    X(DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)                                             \
-    X(DEVICE_ATTRIBUTE_WARP_SIZE, 10)                                                              \
     X(DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 12)                                                \
-    X(DEVICE_ATTRIBUTE_CLOCK_RATE, 13)                                                             \
     X(DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                                   \
-    X(DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)                                                    \
-    X(DEVICE_ATTRIBUTE_INTEGRATED, 18)                                                             \
-    X(DEVICE_ATTRIBUTE_COMPUTE_MODE, 20)                                                           \
-    X(DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 38)                                                          \
     X(DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 39)                                         \
     X(DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                                               \
     X(DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                               \
-    X(DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED, 79)                                              \
     X(DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 81)                                   \
     X(DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 82)                                       \
     X(DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 95)                                                     \
@@ -63,14 +50,10 @@ typedef size_t (*kf_cu_smem_fn)(int threads);
     X(DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 106)                                         \
     X(DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, 111)                                      \
     X(DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 120)                                                        \
-    X(DEVICE_ATTRIBUTE_MPS_ENABLED, 133)                                                           \
     X(FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                                                     \
     X(FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                                                         \
-    X(FUNC_ATTRIBUTE_CONST_SIZE_BYTES, 2)                                                          \
     X(FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                                                          \
     X(FUNC_ATTRIBUTE_NUM_REGS, 4)                                                                  \
-    X(FUNC_ATTRIBUTE_PTX_VERSION, 5)                                                               \
-    X(FUNC_ATTRIBUTE_BINARY_VERSION, 6)                                                            \
     X(FUNC_ATTRIBUTE_CACHE_MODE_CA, 7)                                                             \
     X(FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                                             \
     X(FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 9)                                          \
@@ -79,34 +62,21 @@ typedef size_t (*kf_cu_smem_fn)(int threads);
     X(FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, 12)                                                  \
     X(FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, 13)                                                   \
     X(FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14)                                        \
-    X(FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, 15)                                     \
-    X(LAUNCH_ATTRIBUTE_IGNORE, 0)                                                                  \
     X(LAUNCH_ATTRIBUTE_COOPERATIVE, 2)                                                             \
     X(LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4)                                                       \
-    X(LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, 5)                                    \
-    X(LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION, 11)                                            \
     X(LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 14)                                       \
     X(OCCUPANCY_DISABLE_CACHING_OVERRIDE, 1)                                                       \
-    X(JIT_MAX_REGISTERS, 0)                                                                        \
     X(JIT_ERROR_LOG_BUFFER, 5)                                                                     \
     X(JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                          \
     X(JIT_INPUT_PTX, 1)                                                                            \
-    X(LIMIT_STACK_SIZE, 0)                                                                         \
     X(STREAM_NON_BLOCKING, 1)                                                                      \
     X(STREAM_CAPTURE_STATUS_NONE, 0)                                                               \
     X(STREAM_CAPTURE_MODE_RELAXED, 2)                                                              \
-    X(EVENT_DISABLE_TIMING, 2)                                                                     \
-    X(MEMHOSTALLOC_PORTABLE, 1)                                                                    \
-    X(MEMHOSTALLOC_DEVICEMAP, 2)                                                                   \
     X(DEV_RESOURCE_TYPE_SM, 1)                                                                     \
     X(GREEN_CTX_DEFAULT_STREAM, 1)
 
 #define KF_CU_ENUMERATOR(name, value) KF_CU_##name = (value),
 enum { KF_CU_RESULTS(KF_CU_ENUMERATOR) KF_CU_CONSTANTS(KF_CU_ENUMERATOR) };
-
-typedef struct kf_cu_uuid {
-    char bytes[16];
-} kf_cu_uuid;
 
 typedef struct kf_cu_launch_attribute {
     int id; /* KF_CU_LAUNCH_ATTRIBUTE_* */

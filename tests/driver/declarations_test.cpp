@@ -19,7 +19,6 @@ KF_CU_CONSTANTS(SAME_CONSTANT)
     static_assert(sizeof(ours) == sizeof(theirs) && alignof(ours) == alignof(theirs) &&            \
                   offsetof(ours, field) == offsetof(theirs, their_field))
 
-SAME_PLACE(kf_cu_uuid, bytes, CUuuid, bytes);
 SAME_PLACE(kf_cu_launch_attribute, value.dims[2], CUlaunchAttribute, value.clusterDim.z);
 SAME_PLACE(kf_cu_launch_attribute, value.number, CUlaunchAttribute, value.sharedMemCarveout);
 SAME_PLACE(kf_cu_launch_attribute, value.number, CUlaunchAttribute, value.cooperative);
@@ -52,7 +51,6 @@ using ours_t = typename ours<T>::type;
 template <class T> struct ours<T *> { using type = ours_t<T> *; };
 template <class T> struct ours<const T> { using type = const ours_t<T>; };
 template <class R, class... A> struct ours<R(A...)> { using type = ours_t<R>(ours_t<A>...); };
-template <> struct ours<CUuuid> { using type = kf_cu_uuid; };
 template <> struct ours<CUlaunchConfig> { using type = kf_cu_launch_config; };
 template <> struct ours<CUdevResource> { using type = kf_cu_resource; };
 // clang-format on

@@ -82,29 +82,47 @@ __host__ __device__ inline int first_input(unsigned thread)
     return thread * 5 % 7;
 }
 
-template <class T, class Scan>
-__device__ void repeat(T *out, T flip, Scan scan)
+// In unrolled code, ptxas checks once for several scans that a group's threads are all there. So
+// each kernel has both loops.
+template <class T>
+struct arguments {
+    T *out;
+    T flip;
+    unsigned width;
+    bool unrolled;
+};
+
+template <int Unroll, class T, class Scan>
+__device__ T sum_of_scans(T flip, Scan scan)
 {
     T x = first_input(threadIdx.x), sum = 0;
-#pragma unroll 4
+#pragma unroll Unroll
     for (unsigned round = 0; round < rounds; round++) {
         sum += scan(x);
         x = flip - x;
+        asm volatile(""); // or at width 1 the loop would fold away
     }
-    out[blockIdx.x * blockDim.x + threadIdx.x] = sum;
+    return sum;
+}
+
+template <class T, class Scan>
+__device__ void repeat(const arguments<T> &a, Scan scan)
+{
+    a.out[blockIdx.x * blockDim.x + threadIdx.x] =
+        a.unrolled ? sum_of_scans<4>(a.flip, scan) : sum_of_scans<1>(a.flip, scan);
 }
 
 template <class Kind, unsigned Width, kf::form Form, class T = typename Kind::type>
-__global__ void our_warps(T *out, T flip, unsigned width)
+__global__ void our_warps(arguments<T> a)
 {
     const auto group = [=] {
         if constexpr (Width == kf::dynamic_width)
-            return kf::warp_group<Width, Form>(width);
+            return kf::warp_group<Width, Form>(a.width);
         else
             return kf::warp_group<Width, Form>();
     }();
     if (Width == 32 || group.whole())
-        repeat(out, flip, [&](T x) { return Kind::ours(group, x); });
+        repeat(a, [&](T x) { return Kind::ours(group, x); });
 }
 
 // CUB fits one group in a warp unless the width is a power of two.
@@ -114,32 +132,31 @@ __host__ __device__ constexpr unsigned cub_groups(unsigned width)
 }
 
 template <class Kind, unsigned Width, class T = typename Kind::type>
-__global__ void cub_warps(T *out, T flip, unsigned)
+__global__ void cub_warps(arguments<T> a)
 {
     using scan = cub::WarpScan<T, Width>;
     constexpr unsigned groups = cub_groups(Width);
     __shared__ typename scan::TempStorage storage[warp_block / 32][groups];
     const unsigned group = threadIdx.x % 32 / Width;
     if (group < groups)
-        repeat(out, flip,
-               [&](T x) { return Kind::cubs(scan(storage[threadIdx.x / 32][group]), x); });
+        repeat(a, [&](T x) { return Kind::cubs(scan(storage[threadIdx.x / 32][group]), x); });
 }
 
 template <class Kind, class T = typename Kind::type>
-__global__ void our_blocks(T *out, T flip, unsigned)
+__global__ void our_blocks(arguments<T> a)
 {
     __shared__ kf::block_scratch<T> scratch;
     const kf::block_group block(&scratch);
-    repeat(out, flip, [&](T x) { return Kind::ours(block, x); });
+    repeat(a, [&](T x) { return Kind::ours(block, x); });
 }
 
 template <class Kind, unsigned Threads, cub::BlockScanAlgorithm Algorithm,
           class T = typename Kind::type>
-__global__ void cub_blocks(T *out, T flip, unsigned)
+__global__ void cub_blocks(arguments<T> a)
 {
     using scan = cub::BlockScan<T, Threads, Algorithm>;
     __shared__ typename scan::TempStorage storage;
-    repeat(out, flip, [&](T x) {
+    repeat(a, [&](T x) {
         const T result = Kind::cubs(scan(storage), x);
         __syncthreads(); // CUB asks for this before its storage is used again
         return result;
@@ -152,17 +169,19 @@ public:
     using T = typename Kind::type;
 
     struct rival {
-        void (*kernel)(T *, T, unsigned);
+        void (*kernel)(arguments<T>);
         unsigned groups; // in each warp, or 1 for a whole block
     };
 
     // Each rival's groups a second, over the first one's.
-    std::vector<double> run(unsigned width, unsigned block, const std::vector<rival> &rivals)
+    std::vector<double> run(unsigned width, unsigned block, bool unrolled,
+                            const std::vector<rival> &rivals)
     {
         std::vector<std::function<void()>> launches;
         for (const rival &r : rivals) {
-            launches.push_back(
-                [=] { r.kernel<<<threads_ / block, block>>>(out_.get(), flip, width); });
+            launches.push_back([=] {
+                r.kernel<<<threads_ / block, block>>>({out_.get(), flip, width, unrolled});
+            });
             out_.clear();
             launches.back()();
             CHECK(right(width, block, r.groups));
@@ -220,24 +239,37 @@ static void compare_warps(const char *name, std::integer_sequence<unsigned, Less
          {our_warps<Kind, kf::dynamic_width, divergent>, 32 / (Less + 1)},
          {our_warps<Kind, kf::dynamic_width, converged>, 32 / (Less + 1)}}...};
     contest<Kind> field;
-    double worst = 1e9, worst_odd = 1e9;
-    std::printf("\n%s\nwidth  divergent  converged   at run time: divergent  converged\n", name);
+    std::array<double, 2> worst{1e9, 1e9}, worst_odd = worst; // divergent, converged
+    std::printf("\n%s\n%23s%18s%18s%18s\nwidth", name, "divergent", "converged", "run-time div.",
+                "run-time conv.");
+    for (int form = 0; form < 4; form++)
+        std::printf("    alone unrolled");
     for (unsigned width = 1; width <= 32; width++) {
-        const std::vector<double> r = field.run(width, warp_block, by_width[width - 1]);
-        std::printf("%5u %10.3f %10.3f %24.3f %10.3f\n", width, r[1], r[2], r[3], r[4]);
-        worst = std::min({worst, r[1], r[2]});
-        if (width == 3 || width == 5 || width == 7)
-            worst_odd = std::min({worst_odd, r[1], r[2]});
+        const std::vector<double> alone = field.run(width, warp_block, false, by_width[width - 1]);
+        const std::vector<double> unrolled =
+            field.run(width, warp_block, true, by_width[width - 1]);
+        std::printf("\n%5u", width);
+        for (int form = 0; form < 4; form++)
+            std::printf("%9.3f%9.3f", alone[1 + form], unrolled[1 + form]);
+        for (int form = 0; form < 2; form++) {
+            const double ratio = std::min(alone[1 + form], unrolled[1 + form]);
+            worst[form] = std::min(worst[form], ratio);
+            if (width == 3 || width == 5 || width == 7)
+                worst_odd[form] = std::min(worst_odd[form], ratio);
+        }
     }
-    std::printf("at least 0.98 at every width: %s (%.3f); 4 at widths 3, 5 and 7: %s (%.2f)\n",
-                verdict(worst >= 0.98), worst, verdict(worst_odd >= 4), worst_odd);
+    for (int form = 0; form < 2; form++)
+        std::printf("\n%s: 0.98 at every width: %s (%.3f); 4 at widths 3, 5 and 7: %s (%.2f)",
+                    form == 0 ? "divergent" : "converged", verdict(worst[form] >= 0.98),
+                    worst[form], verdict(worst_odd[form] >= 4), worst_odd[form]);
+    std::printf("\n");
 }
 
 template <class Kind, unsigned Threads>
 static void compare_block(const char *name)
 {
     const std::vector<double> r =
-        contest<Kind>().run(Threads, Threads,
+        contest<Kind>().run(Threads, Threads, false,
                             {{cub_blocks<Kind, Threads, cub::BLOCK_SCAN_RAKING>, 1},
                              {cub_blocks<Kind, Threads, cub::BLOCK_SCAN_WARP_SCANS>, 1},
                              {our_blocks<Kind>, 1}});

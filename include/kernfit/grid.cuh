@@ -77,16 +77,24 @@ public:
     [[nodiscard]] KF_DEVICE bool sync() const
     {
         detail::sync_block();
-        bool passed = false;
+        detail::wait wait = {detail::failed_bit, 0};
         if (detail::thread_in_block() == 0 && member()) {
-            passed = detail::arrive_and_wait(state_, block_rank(), blocks(), timeout_ns_);
+            wait = detail::arrive_and_wait(state_, route_, blocks(), timeout_ns_);
         }
-        return detail::sync_block_any(passed);
+        if (detail::sync_block_any(wait.change == detail::phase_bit)) {
+            return true;
+        }
+        if (wait.change == 0) {
+            detail::fail(state_, KF_GRID_TIMED_OUT,
+                         detail::arrivals_in_grid(state_, wait.phase, blocks()), blocks());
+        }
+        return false;
     }
 
 private:
     KF_DEVICE grid_barrier(kf_grid_state *state, unsigned long long timeout_ns, detail::place place)
-        : state_(state), timeout_ns_(timeout_ns), place_(place)
+        : state_(state), timeout_ns_(timeout_ns), place_(place),
+          route_(detail::find_route(state, place.rank, place.members))
     {
     }
 
@@ -95,6 +103,7 @@ private:
     kf_grid_state *state_;
     unsigned long long timeout_ns_;
     detail::place place_;
+    detail::route route_;
 };
 
 } // namespace kf

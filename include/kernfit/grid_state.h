@@ -33,13 +33,13 @@ typedef struct kf_grid_status {
     unsigned expected; /* the blocks that it was waiting for */
 } kf_grid_status;
 
-enum { KF_GRID_LEAVES = 16, KF_GRID_ROOTS = 16 };
+enum { KF_GRID_LEAVES = 8, KF_GRID_ROOTS = 8 };
 
 /* Counters that are busy at the same time are kept apart, so that the L2 serves them in parallel.
  */
 typedef struct kf_grid_counter {
     unsigned value;
-    unsigned padding[63];
+    unsigned padding[287];
 } kf_grid_counter;
 
 typedef struct kf_grid_state {

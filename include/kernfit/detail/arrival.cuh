@@ -5,8 +5,10 @@
 // the count at zero: no round or launch has anything to clean up.
 //
 // A small grid arrives at one counter and polls it. The L2 serves a counter's atomics and polls one
-// at a time, though, so a large grid is spread over leaves. The last arrival at each leaf adds to
-// every root, and each block polls one root.
+// at a time, though, so in a middling grid blocks pause before they poll, and a large grid is
+// spread over leaves. The last arrival at each leaf adds to every root, and each block polls one
+// root. Arriving by clusters is slower than these, and a cluster's own barrier can have no
+// deadline.
 #ifndef KERNFIT_DETAIL_ARRIVAL_CUH
 #define KERNFIT_DETAIL_ARRIVAL_CUH
 
@@ -19,8 +21,9 @@ inline constexpr unsigned phase_bit = 1U << 31;
 inline constexpr unsigned failed_bit = 1U;
 inline constexpr unsigned one_arrival = 2U;
 
-// Above this many blocks, the leaves' extra hop costs less than the queue at one counter.
-inline constexpr unsigned most_at_one_counter = 600;
+// The three designs, by the number of blocks. Measured on Hopper; see docs/device-headers.md.
+inline constexpr unsigned most_without_pause = 450;
+inline constexpr unsigned most_at_one_counter = 960;
 
 // The first of a counter's blocks tops the others' single arrivals up to a whole phase.
 KF_DEVICE unsigned first_share(unsigned blocks)
@@ -83,36 +86,85 @@ KF_DEVICE void fail(kf_grid_state *state, unsigned reason, unsigned arrived, uns
     }
 }
 
-// Returns true once all `blocks` have arrived, with their earlier writes visible.
-KF_DEVICE bool arrive_and_wait(kf_grid_state *state, unsigned rank, unsigned blocks,
-                               unsigned long long timeout_ns)
+// The same address, to lane 0. ptxas wraps an atomic on an address that all lanes share in code to
+// merge theirs, which costs time and cannot help a thread that is alone.
+template <class T>
+KF_DEVICE T *unmerged(T *address)
+{
+    return address + lane_id();
+}
+
+// Where a block arrives and waits. It is worked out once, since every instruction between a
+// block's last write and its arrival delays the whole grid.
+struct route {
+    unsigned *counter;
+    const unsigned *polled;
+    unsigned share;
+};
+
+KF_DEVICE route find_route(kf_grid_state *state, unsigned rank, unsigned blocks)
 {
     const bool spread = blocks > most_at_one_counter;
-    unsigned *const counter =
-        spread ? &state->leaves[rank % KF_GRID_LEAVES].value : &state->single.value;
-    unsigned *const polled = spread ? &state->roots[rank % KF_GRID_ROOTS].value : counter;
-    const bool first = spread ? rank < KF_GRID_LEAVES : rank == 0;
+    kf_grid_counter *const counter =
+        spread ? &state->leaves[rank % KF_GRID_LEAVES] : &state->single;
+    kf_grid_counter *const polled = spread ? &state->roots[rank % KF_GRID_ROOTS] : counter;
+    const bool first = rank < (spread ? KF_GRID_LEAVES : 1);
     const unsigned share =
         first ? first_share(spread ? blocks_at_leaf(rank, blocks) : blocks) : one_arrival;
+    return {unmerged(&counter->value), &polled->value, share};
+}
 
-    const unsigned old = add_release(counter, share);
-    if ((old & failed_bit) != 0) {
-        return false;
-    }
-    if (spread && ((old ^ (old + share)) & phase_bit) != 0) {
-        fence(); // passes on what the leaf's other blocks released
+// The last arrival at a leaf stands for all its blocks.
+KF_DEVICE void tell_roots(kf_grid_state *state)
+{
+    fence(); // passes on what the leaf's other blocks released
+    kf_grid_counter *const roots = unmerged(state->roots);
 #pragma unroll
-        for (kf_grid_counter &root : state->roots) {
-            add_relaxed(&root.value, phase_bit / KF_GRID_LEAVES);
+    for (unsigned root = 0; root < KF_GRID_ROOTS; root++) {
+        add_relaxed(&roots[root].value, phase_bit / KF_GRID_LEAVES);
+    }
+}
+
+// A counter needs more than a cycle for each missing arrival, and polls would only be in the way.
+KF_DEVICE void pause(unsigned missing)
+{
+    constexpr unsigned few = 64;
+    if (missing > few) {
+        const unsigned start = cycles();
+        while (cycles() - start < missing * 3 / 4) {
         }
     }
-    // Every leaf and root flips once a round, so a block's leaf tells it the phase of its root.
+}
+
+// How a wait ended, as the change in the word that was polled: phase_bit alone if the barrier
+// opened, nothing if the deadline passed.
+struct wait {
+    unsigned change;
+    unsigned phase;
+};
+
+// When the barrier opens, the earlier writes of all `blocks` are visible.
+KF_DEVICE wait arrive_and_wait(kf_grid_state *state, const route &way, unsigned blocks,
+                               unsigned long long timeout_ns)
+{
     constexpr unsigned watched = phase_bit | failed_bit;
-    const unsigned change = (await_change(polled, old, watched, timeout_ns) ^ old) & watched;
-    if (change == 0) {
-        fail(state, KF_GRID_TIMED_OUT, arrivals_in_grid(state, old, blocks), blocks);
+    const unsigned old = add_release(way.counter, way.share);
+    // Every leaf and root flips once a round, so a block's leaf tells it the phase of its root.
+    const unsigned phase = old & phase_bit;
+    unsigned change = ((old + way.share) ^ phase) & watched;
+    if (blocks > most_without_pause) {
+        if (blocks <= most_at_one_counter) {
+            pause(blocks - arrivals(old + way.share, phase, blocks));
+        } else if (change == phase_bit) {
+            tell_roots(state);
+            change = 0;
+        }
     }
-    return change == phase_bit;
+    if (change == 0) {
+        change = (await_change(way.polled, phase, watched, timeout_ns) ^ phase) & watched;
+    }
+    load_acquire(way.polled); // its value is not needed, so this costs no trip to the L2
+    return {change, phase};
 }
 
 } // namespace kf::detail

@@ -10,11 +10,13 @@
 #if KF_DEVICE_ARCH >= 700
 #define KF_FENCE "fence.acq_rel.gpu;"
 #define KF_RELEASE(instruction, operands) instruction ".release.gpu.global" operands
+#define KF_RELAXED_LOAD "ld.relaxed.gpu.global"
 #define KF_ACQUIRE_LOAD(operands) "ld.acquire.gpu.global" operands
 #else
 #define KF_FENCE "membar.gl;"
 #define KF_RELEASE(instruction, operands) KF_FENCE instruction ".global" operands
-#define KF_ACQUIRE_LOAD(operands) "ld.volatile.global" operands KF_FENCE
+#define KF_RELAXED_LOAD "ld.volatile.global"
+#define KF_ACQUIRE_LOAD(operands) KF_RELAXED_LOAD operands KF_FENCE
 #endif
 
 namespace kf::detail {
@@ -29,6 +31,16 @@ KF_DEVICE unsigned long long global_address(const void *pointer)
 KF_DEVICE void fence()
 {
     asm volatile(KF_FENCE::: "memory");
+}
+
+KF_DEVICE unsigned load_relaxed(const unsigned *word)
+{
+    unsigned value;
+    asm volatile(KF_RELAXED_LOAD ".u32 %0, [%1];"
+                 : "=r"(value)
+                 : "l"(global_address(word))
+                 : "memory");
+    return value;
 }
 
 KF_DEVICE unsigned load_acquire(const unsigned *word)
@@ -99,33 +111,34 @@ KF_DEVICE unsigned cycles()
 }
 
 // Polls until a bit of `*word` that is in `watched` differs from `old`, or `timeout_ns` has passed.
-// Returns the last value read; after a timeout that was read later than the clock.
+// Returns the last value read; after a timeout that was read later than the clock. It orders
+// nothing: an acquiring poll would empty the SM's L1 each time.
 KF_DEVICE unsigned await_change(const unsigned *word, unsigned old, unsigned watched,
                                 unsigned long long timeout_ns)
 {
     // Most waits end within the first polls, and never pay for reading the clock.
     constexpr unsigned polls_without_clock = 32;
-    unsigned value;
+    unsigned value, polls = 0;
 #pragma unroll 1
-    for (unsigned poll = 0; poll < polls_without_clock; poll++) {
-        value = load_acquire(word);
-        if (((value ^ old) & watched) != 0) {
-            return value;
-        }
-    }
-    const unsigned long long start = nanoseconds();
-    bool expired;
     do {
-        const unsigned long long now = nanoseconds();
-        expired = now >= start && now - start >= timeout_ns;
-        value = load_acquire(word);
-    } while (((value ^ old) & watched) == 0 && !expired);
+        value = load_relaxed(word);
+    } while (((value ^ old) & watched) == 0 && ++polls < polls_without_clock);
+    if (__builtin_expect(((value ^ old) & watched) == 0, 0)) {
+        const unsigned long long start = nanoseconds();
+        bool expired;
+        do {
+            const unsigned long long now = nanoseconds();
+            expired = now >= start && now - start >= timeout_ns;
+            value = load_relaxed(word);
+        } while (((value ^ old) & watched) == 0 && !expired);
+    }
     return value;
 }
 
 } // namespace kf::detail
 
 #undef KF_ACQUIRE_LOAD
+#undef KF_RELAXED_LOAD
 #undef KF_RELEASE
 #undef KF_FENCE
 

@@ -41,6 +41,13 @@ KF_DEVICE unsigned long long blocks_in_grid()
     return static_cast<unsigned long long>(rows) * gridDim.x;
 }
 
+KF_DEVICE unsigned lane_id()
+{
+    unsigned lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
 KF_DEVICE unsigned dynamic_shared_bytes()
 {
     unsigned bytes;
@@ -86,7 +93,7 @@ KF_DEVICE unsigned lanes_through(unsigned lane)
 }
 
 // Ends the kernel with a launch failure, where going on would corrupt memory or hang.
-KF_DEVICE void require(bool condition)
+KF_DEVICE void trap_unless(bool condition)
 {
     if (!condition) {
         asm volatile("trap;");

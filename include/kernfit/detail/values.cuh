@@ -44,24 +44,52 @@ KF_DEVICE void assign(T &to, const like<T> &value)
     copy_bytes<T>(&to, &value);
 }
 
+// clang takes padding for poison, and drops the real bytes of any word that it is merged into. So
+// there a struct that may have padding is taken apart byte by byte.
+#if defined(__clang__) && !defined(__NVCC__)
+template <class T>
+inline constexpr bool moved_by_bytes =
+    !__has_unique_object_representations(T) && !one_of<T, float, double>;
+#else
+template <class T>
+inline constexpr bool moved_by_bytes = false;
+#endif
+
 // Returns the value whose word i is change(word i of x, i).
 template <class T, class Change>
 KF_DEVICE T map_words(T x, Change change)
 {
     unsigned words[word_count<T>] = {};
-    copy_bytes<T>(words, &x);
+    auto *const bytes = &reinterpret_cast<unsigned char &>(x);
+    if constexpr (moved_by_bytes<T>) {
+#pragma unroll
+        for (unsigned i = 0; i < sizeof(T); i++) {
+            unsigned byte = bytes[i];
+            asm("" : "+r"(byte));
+            words[i / 4] |= (byte & 0xff) << i % 4 * 8;
+        }
+    } else {
+        copy_bytes<T>(words, bytes);
+    }
 #pragma unroll
     for (unsigned i = 0; i < word_count<T>; i++) {
         words[i] = change(words[i], i);
     }
-    copy_bytes<T>(&x, words);
+    if constexpr (moved_by_bytes<T>) {
+#pragma unroll
+        for (unsigned i = 0; i < sizeof(T); i++) {
+            bytes[i] = static_cast<unsigned char>(words[i / 4] >> i % 4 * 8);
+        }
+    } else {
+        copy_bytes<T>(bytes, words);
+    }
     return x;
 }
 
 template <from Source, class T>
 KF_DEVICE T shuffle(unsigned mask, const T &x, unsigned operand, unsigned bound = 31)
 {
-    return map_words(x, [=](unsigned word, unsigned) {
+    return detail::map_words(x, [=](unsigned word, unsigned) {
         return shuffle_word<Source>(mask, word, operand, bound);
     });
 }

@@ -2,8 +2,7 @@
 #ifndef KERNFIT_WARP_BLOCK_GROUP_CUH
 #define KERNFIT_WARP_BLOCK_GROUP_CUH
 
-#include <kernfit/detail/steps.cuh>
-#include <kernfit/warp/layout.cuh>
+#include <kernfit/warp/warp_group.cuh>
 
 namespace kf {
 
@@ -37,14 +36,14 @@ public:
     KF_DEVICE explicit block_group(block_scratch<Largest> *scratch)
         : scratch_(scratch), width_(detail::threads_in_block()), first_(0), tail_first_(0)
     {
-        detail::require(scratch != nullptr);
+        detail::trap_unless(scratch != nullptr);
     }
 
     // `width` is the same for the whole block; 0 traps. Threads left over at the end of the block
     // form one short group, which works like any other but has no index.
     KF_DEVICE block_group(block_scratch<Largest> *scratch, unsigned width) : block_group(scratch)
     {
-        detail::require(width != 0);
+        detail::trap_unless(width != 0);
         width_ = width;
         first_ = thread() / width * width;
         tail_first_ = (lane() * 32 + 31) / width * width;
@@ -106,6 +105,12 @@ private:
         return detail::threads_in_block() > 32 && !divides_warp;
     }
 
+    // Also the same for the whole block. It only saves a shuffle, so it may miss other cases.
+    KF_DEVICE bool all_span_warps() const
+    {
+        return width_ == detail::threads_in_block() && width_ > 32;
+    }
+
     template <class T>
     KF_DEVICE static T from_thread(const T &x, unsigned source)
     {
@@ -141,10 +146,9 @@ private:
         if (warp() == 0) {
             const bool has_warp = lane() < detail::threads_in_block() / 32;
             const T tail = has_warp ? load(scratch_->tails, lane(), sum) : sum;
-            const unsigned bound = has_warp ? tail_first_ / 32 : lane();
-            store(scratch_->carries, lane(),
-                  detail::scan_lanes<detail::from::below>(detail::all_lanes, tail, op, lane(),
-                                                          bound, 32));
+            const lane_group<dynamic_width, form::converged> warps(
+                lane(), has_warp ? tail_first_ / 32 : lane(), 31, detail::threads_in_block() / 32);
+            store(scratch_->carries, lane(), warps.inclusive_scan(tail, op));
         }
         if (Total && began_earlier() && thread() == last()) {
             store(scratch_->heads, warp(), sum);
@@ -155,20 +159,22 @@ private:
     template <bool Before, bool Total, class T, class Op>
     KF_DEVICE detail::parts<T> scan_parts(const T &x, Op op) const
     {
-        using detail::all_lanes, detail::assign, detail::from;
+        using detail::all_lanes, detail::from;
         const unsigned bound = began_earlier() ? 0 : first_ % 32;
-        T sum = detail::scan_lanes<from::below>(all_lanes, x, op, lane(), bound, 32);
-        T total = Total ? from_thread(sum, spans_warps() ? thread() : last()) : sum;
+        T sum = detail::scan_lanes<from::below, 32>(all_lanes, x, op, lane(), bound);
+        T total =
+            Total && !all_span_warps() ? from_thread(sum, spans_warps() ? thread() : last()) : sum;
         if (any_spans_warps()) {
             link_warps<Total>(sum, op);
         }
         const T carry = began_earlier() ? load(scratch_->carries, warp() - 1, x) : x;
         if (began_earlier()) {
-            assign(sum, op(carry, sum));
+            detail::assign(sum, op(carry, sum));
         }
         if (Total && spans_warps()) {
             const unsigned end = last() / 32;
-            assign(total, op(load(scratch_->carries, end - 1, x), load(scratch_->heads, end, x)));
+            detail::assign(total,
+                           op(load(scratch_->carries, end - 1, x), load(scratch_->heads, end, x)));
         }
         const T before = Before ? detail::shuffle<from::below>(all_lanes, sum, 1, bound) : sum;
         return {sum, lane() == 0 ? carry : before, total};

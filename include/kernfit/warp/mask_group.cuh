@@ -15,7 +15,7 @@ public:
     KF_DEVICE explicit mask_group(unsigned mask)
         : lane_(detail::thread_in_block() % 32), mask_(mask & existing_lanes())
     {
-        detail::require((mask >> lane_ & 1U) != 0);
+        detail::trap_unless((mask >> lane_ & 1U) != 0);
     }
 
     KF_DEVICE unsigned rank() const { return detail::count_bits(earlier()); }

@@ -7,6 +7,9 @@
 
 namespace kf {
 
+template <class Largest>
+class block_group;
+
 // As a warp_group's width: the constructor takes it.
 inline constexpr unsigned dynamic_width = 0;
 
@@ -41,9 +44,7 @@ public:
         if constexpr (WholeWarp && detail::native_reduction<T, Op>) {
             return detail::reduce_warp<Op>(x);
         } else {
-            return together([&](unsigned lanes) {
-                return detail::scan_lanes<detail::from::above>(lanes, x, op, lane_, last_, width());
-            });
+            return run<detail::reduce_steps>(x, op);
         }
     }
 
@@ -54,9 +55,7 @@ public:
         if constexpr (WholeWarp && detail::native_reduction<T, Op>) {
             return detail::reduce_warp<Op>(x);
         } else {
-            return together([&](unsigned lanes) {
-                return detail::all_reduce_lanes(lanes, x, op, lane_, first_, last_, width());
-            });
+            return run<detail::all_reduce_steps>(x, op);
         }
     }
 
@@ -64,8 +63,9 @@ public:
     template <class T>
     KF_DEVICE T broadcast(T x, unsigned source = 0) const
     {
-        return together([&](unsigned lanes) {
-            return from_lane(lanes, x, first_ + detail::least(source, last_ - first_));
+        const unsigned lane = first_ + detail::least(source, last_ - first_);
+        return together<shares_mask<T>>([&](unsigned lanes) -> T {
+            return Width == 1 ? x : detail::shuffle<detail::from::lane>(lanes, x, lane);
         });
     }
 
@@ -83,8 +83,8 @@ public:
     // The whole group calls it.
     KF_DEVICE lane_group<Width, Form> segments(bool head) const
     {
-        const unsigned heads =
-            together([&](unsigned lanes) { return detail::ballot(lanes, head); }) & mask();
+        const auto vote = [&](unsigned lanes) { return detail::ballot(lanes, head); };
+        const unsigned heads = together<shares_mask<bool>>(vote) & mask();
         const unsigned behind = detail::lanes_through(lane_);
         const unsigned first = detail::highest_bit((heads & behind) | 1U << first_);
         const unsigned last = detail::lowest_bit((heads & ~behind) >> 1 | 1U << last_);
@@ -102,46 +102,70 @@ protected:
 private:
     template <unsigned, form, bool>
     friend class lane_group;
+    template <class>
+    friend class block_group;
     friend class detail::scans<lane_group>;
 
     template <bool Before, bool Total, class T, class Op>
     KF_DEVICE detail::parts<T> scan_parts(const T &x, Op op) const
     {
-        return together([&](unsigned lanes) -> detail::parts<T> {
-            using detail::from;
-            const T sum = detail::scan_lanes<from::below>(lanes, x, op, lane_, first_, width());
-            return {sum,
-                    Before && Width != 1 ? detail::shuffle<from::below>(lanes, sum, 1, first_)
-                                         : sum,
-                    Total ? from_lane(lanes, sum, last_) : sum};
-        });
+        return run<detail::scan_steps<Before, Total>>(x, op);
     }
 
+    // From Volta on, shuffles cost more for each different mask in the warp, so groups try to share
+    // one. But that takes a test in every call, while ptxas pays for the masks only once in a run
+    // of calls. These are the widths at which sharing was measured to win either way.
     template <class T>
-    KF_DEVICE T from_lane(unsigned lanes, const T &x, unsigned lane) const
+    static constexpr bool shares_mask = Width == dynamic_width ||
+                                        (Width >= 2 && Width <= 10 && Width != 8 &&
+                                         (Width != 4 || sizeof(T) <= 4));
+
+    // The lanes that end a group of the full width.
+    KF_DEVICE unsigned last_lanes() const
     {
-        return Width == 1 ? x : detail::shuffle<detail::from::lane>(lanes, x, lane);
+        unsigned lanes = 1U << (width() - 1);
+#pragma unroll
+        for (unsigned groups = 1; groups < 32; groups *= 2) {
+            lanes |= groups * width() < 32 ? lanes << groups * width() : 0;
+        }
+        return lanes;
     }
 
     // Calls exchange(lanes), where `lanes` holds this group and all of them make the same call.
-    template <class Exchange>
+    template <bool Share, class Exchange>
     KF_DEVICE auto together(Exchange exchange) const
     {
-        if constexpr (Width == 1) {
-            return exchange(mask());
-        } else if constexpr (WholeWarp || Form == form::converged) {
+        if constexpr (WholeWarp || Form == form::converged) {
             return exchange(detail::all_lanes);
         } else {
-            // From Volta on, a shuffle costs more for each different mask in the warp. When only
-            // whole groups are here, which is usual, they share one. A group that arrives in
-            // pieces fails this test in every piece, and meets under its own mask.
-            if constexpr (KF_DEVICE_ARCH >= 700) {
+            if constexpr (Share && KF_DEVICE_ARCH >= 700) {
+                // The lanes that are here may share a mask if no group is here in part. One that
+                // arrives in pieces fails this test in every piece, and meets under its own mask.
                 const unsigned here = detail::active_lanes();
-                if (detail::all_agree(here, (mask() & ~here) == 0)) {
+                if (((here ^ here >> 1) & ~(last_lanes() | 1U << 31)) == 0) {
                     return exchange(here);
                 }
             }
             return exchange(mask());
+        }
+    }
+
+    // Runs a collective on groups no longer than Span. For a run-time width, one branch into
+    // straight code is far cheaper than one at each step, after which the warp is checked again.
+    template <class Steps, unsigned Span = Width, class T, class Op>
+    KF_DEVICE auto run(const T &x, Op op) const
+    {
+        if constexpr (Span != dynamic_width) {
+            return together < shares_mask<T> &&
+                   Span <= 16 > ([&](unsigned lanes) {
+                       return Steps::template run<Span>(lanes, x, op, {lane_, first_, last_});
+                   });
+        } else if (width_ > 8) {
+            return width_ > 16 ? run<Steps, 32>(x, op) : run<Steps, 16>(x, op);
+        } else if (width_ > 2) {
+            return width_ > 4 ? run<Steps, 8>(x, op) : run<Steps, 4>(x, op);
+        } else {
+            return run<Steps, 2>(x, op);
         }
     }
 
@@ -196,7 +220,7 @@ private:
 
     KF_DEVICE static unsigned checked(unsigned width)
     {
-        detail::require(width >= 1 && width <= 32);
+        detail::trap_unless(width >= 1 && width <= 32);
         return width;
     }
 
@@ -208,7 +232,8 @@ private:
     KF_DEVICE static unsigned last_lane(unsigned width, unsigned thread)
     {
         const unsigned lanes = detail::least(32U, detail::threads_in_block() - thread / 32 * 32);
-        return detail::least(first_lane(width, thread) + width, lanes) - 1;
+        return Width == 1 ? thread % 32
+                          : detail::least(first_lane(width, thread) + width, lanes) - 1;
     }
 
     KF_DEVICE unsigned per_block() const

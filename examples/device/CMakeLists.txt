@@ -1,1 +1,2 @@
 kernfit_gpu_test(example_normalise normalise.cu)
+kernfit_gpu_test(example_row_offsets row_offsets.cu)

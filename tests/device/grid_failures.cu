@@ -1,6 +1,7 @@
 // The barrier when blocks cannot all arrive.
 #include "grid_trial.cuh"
 
+#include <algorithm>
 #include <chrono>
 
 using namespace std::chrono_literals;
@@ -146,6 +147,7 @@ int main()
     an_oversized_grid_times_out_once(32, 500000);
     a_block_returns_early(2, 0, 1);
     a_block_returns_early(50, 7, 4);
+    a_block_returns_early(std::min(resident_blocks(whole_grid, 32), 600u), 9, 2);
     a_block_returns_early(resident_blocks(whole_grid, 32), 3, 4);
     a_block_returns_early(resident_blocks(whole_grid, 32) - 5, 100, 5);
     a_failure_sticks_until_reset();

@@ -1,13 +1,16 @@
 // The barrier when all goes well. The argument, if any, replaces the million rounds.
 #include "grid_trial.cuh"
 
+#include <algorithm>
+
 constexpr auto whole_grid = messages<false>;
 constexpr auto resident_grid = messages<true>;
 
 // One grid for each of the barrier's designs.
 static void many_rounds(unsigned rounds)
 {
-    for (const unsigned blocks : {sm_count(), resident_blocks(whole_grid, 64)}) {
+    const unsigned room = resident_blocks(whole_grid, 64);
+    for (const unsigned blocks : {sm_count(), std::min(room, 600u), room}) {
         grid_trial trial(blocks * 64);
         whole_grid<<<blocks, 64>>>(trial.next(rounds));
         CHECK(trial.finish("many rounds").right(blocks * 64));

@@ -85,6 +85,7 @@ static size_t number_entry(kf_build *build, struct lh_table *seen, const kf_entr
 /* A counting sort of the entries by name. */
 static void group(kf_build *build, const kf_entry **entries, const size_t *numbers, size_t count)
 {
+    build->entry_count = count;
     for (size_t i = 0; i < count; i++)
         build->kernels[numbers[i]].count++;
     for (size_t i = 0, start = 0; i < build->names.count; i++) {
@@ -165,11 +166,10 @@ kf_copies_of kf_build_find(const kf_build *build, const char *name)
 
 static bool has_cubin_for(const kf_build *build, int32_t arch)
 {
-    for (size_t i = 0; build && i < build->module_count; i++) {
-        const kf_module *module = build->modules[i];
-        for (size_t j = 0; j < module->target_count; j++)
-            if (module->targets[j].kind == KF_CODE_CUBIN && module->targets[j].arch == arch)
-                return true;
+    for (size_t i = 0; build && i < build->entry_count; i++) {
+        const kf_target *target = &build->entries[i]->module->targets[build->entries[i]->image];
+        if (target->kind == KF_CODE_CUBIN && target->arch == arch)
+            return true;
     }
     return false;
 }

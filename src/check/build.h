@@ -45,6 +45,7 @@ typedef struct kf_build {
     kf_copies_of *kernels; /* by the number of the name */
     size_t most_copies;
     const kf_entry **entries; /* what `kernels` point into */
+    size_t entry_count;
     size_t gpu_count;
     int32_t *images; /* that each GPU loads of each module, or KF_UNKNOWN */
 } kf_build;
@@ -57,8 +58,8 @@ void kf_build_free(kf_build *build);
 /* None if the build lacks the name. */
 kf_copies_of kf_build_find(const kf_build *build, const char *name);
 
-/* Fills `out` with each known architecture that one of the builds has machine code for. `other` may
- * be NULL. Returns the count. */
+/* Fills `out` with each known architecture that one of the builds has compiled kernels for. `other`
+ * may be NULL. Returns the count. */
 size_t kf_build_architectures(const kf_build *build, const kf_build *other,
                               kf_gpu out[KF_MAX_GPUS]);
 

@@ -6,6 +6,7 @@
 
 #include "report/check_words.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +25,14 @@ typedef struct coverage {
     const kf_module *nameless[KF_RUNS + 1]; /* PTX, whose kernels a listing does not name */
 } coverage;
 
+/* A module, or one of its entries, and where it sorts. */
+typedef struct holding {
+    size_t library;
+    size_t kernel; /* the number of its name; KF_NO_STRING for the module itself */
+    const kf_module *module;
+    const kf_entry *entry;
+} holding;
+
 static bool is_object_file(const char *file)
 {
     const char *extension = strrchr(file, '.');
@@ -32,17 +41,18 @@ static bool is_object_file(const char *file)
 
 /* How much of module->file names its library: the archive of an object, the folder or wheel of a
  * bare cubin, or else the file itself. */
-static size_t library_length(const kf_check *check, const kf_module *module)
+static size_t library_length(const kf_strings *paths, const kf_module *module)
 {
     const char *file = module->file;
     const char *member = strrchr(file, '!');
     if (member && (!module->section || is_object_file(member)))
         return (size_t)(member - file);
-    for (char *const *path = check->paths; !module->section && *path; path++) {
-        size_t length = strlen(*path);
-        if (length && strncmp(file, *path, length) == 0 &&
-            (file[length] == '/' || file[length - 1] == '/'))
-            return length;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", module->section ? "" : file);
+    for (char *slash; (slash = strrchr(folder, '/'));) {
+        *slash = '\0';
+        if (kf_strings_find(paths, folder) != KF_NO_STRING)
+            return (size_t)(slash - folder);
     }
     return strlen(file);
 }
@@ -70,17 +80,24 @@ static void count_stranded(coverage *into, const kf_entry *entry, const kf_gpu *
         count(&into->general, entry);
 }
 
-/* `copies` are those in one library, and `all` those in the build. */
+/* `copies` are those in one library. */
 static void count_kernel(const kf_check *check, coverage *by_gpu, kf_copies_of copies,
-                         kf_copies_of all, kf_copies_of old)
+                         size_t kernel)
 {
+    kf_copies_of all = check->build->kernels[kernel];
+    kf_copies_of old = {0};
+    /* The baseline knows no libraries, so the one with the first copy answers for the kernel. */
+    bool holds_first = false;
+    for (size_t i = 0; i < copies.count; i++)
+        holds_first = holds_first || copies.at[i] == all.at[0];
+    if (check->baseline && holds_first)
+        old = kf_build_find(check->baseline, check->build->names.texts[kernel]);
     for (size_t gpu = 0; gpu < check->gpus.count; gpu++) {
         kf_presence now = kf_kernel_presence(check->build, copies, gpu);
         count(&by_gpu[gpu].by_presence[now], copies.at[0]);
         if (now == KF_STRANDED)
             count_stranded(&by_gpu[gpu], copies.at[0], &check->gpus.at[gpu]);
-        /* The baseline knows no libraries, so the first one answers for the kernel. */
-        if (!old.count || copies.at != all.at)
+        if (!old.count)
             continue;
         kf_presence before = kf_kernel_presence(check->baseline, old, gpu);
         now = kf_kernel_presence(check->build, all, gpu);
@@ -88,38 +105,6 @@ static void count_kernel(const kf_check *check, coverage *by_gpu, kf_copies_of c
             count(&by_gpu[gpu].lost, copies.at[0]);
         if (now == KF_NEEDS_JIT && before == KF_RUNS)
             count(&by_gpu[gpu].demoted, copies.at[0]);
-    }
-}
-
-static int by_library(const void *a, const void *b, void *library_of)
-{
-    uint64_t x = (*(const kf_entry *const *)a)->module->index;
-    uint64_t y = (*(const kf_entry *const *)b)->module->index;
-    const size_t *library = library_of;
-    if (library[x] != library[y])
-        return library[x] < library[y] ? -1 : 1;
-    return (x > y) - (x < y);
-}
-
-/* `all` is room for the copies of any kernel. */
-static void count_kernels(const kf_check *check, size_t *library_of, kf_copies_of all,
-                          coverage *table)
-{
-    const kf_build *build = check->build;
-    for (size_t i = 0; i < build->names.count; i++) {
-        kf_copies_of old = {0};
-        if (check->baseline)
-            old = kf_build_find(check->baseline, build->names.texts[i]);
-        all.count = build->kernels[i].count;
-        memcpy(all.at, build->kernels[i].at, all.count * sizeof(kf_entry *));
-        qsort_r(all.at, all.count, sizeof(kf_entry *), by_library, library_of);
-        for (size_t start = 0, end = 0; start < all.count; start = end) {
-            size_t library = library_of[all.at[start]->module->index];
-            while (end < all.count && library_of[all.at[end]->module->index] == library)
-                end++;
-            count_kernel(check, &table[library * check->gpus.count],
-                         (kf_copies_of){all.at + start, end - start}, all, old);
-        }
     }
 }
 
@@ -134,14 +119,10 @@ static bool is_only_ptx(const kf_module *module)
     return has_ptx;
 }
 
-static void count_nameless(const kf_check *check, const size_t *library_of, coverage *table)
+static void count_nameless(const kf_check *check, coverage *by_gpu, const kf_module *module)
 {
-    for (size_t i = 0; i < check->build->module_count && !check->filtered; i++) {
-        const kf_module *module = check->build->modules[i];
-        coverage *by_gpu = &table[library_of[i] * check->gpus.count];
-        for (size_t gpu = 0; gpu < check->gpus.count && is_only_ptx(module); gpu++)
-            by_gpu[gpu].nameless[kf_module_presence(check->build, module, gpu)] = module;
-    }
+    for (size_t gpu = 0; gpu < check->gpus.count; gpu++)
+        by_gpu[gpu].nameless[kf_module_presence(check->build, module, gpu)] = module;
 }
 
 /* What the model says of a module that has no machine code for the GPU. */
@@ -216,39 +197,85 @@ static void judge(kf_checker *checker, const coverage *has, kf_result about)
     kf_checker_add(checker, about);
 }
 
-static bool number_libraries(kf_check *check, size_t *library_of)
+/* Takes the holdings of one library from the start of a range, and returns the rest. `room` is for
+ * the copies of any kernel. */
+static const holding *judge_library(kf_checker *checker, const holding *at, const holding *end,
+                                    const kf_entry **room)
 {
-    for (size_t i = 0; i < check->build->module_count; i++) {
-        const kf_module *module = check->build->modules[i];
-        library_of[i] =
-            kf_strings_add(&check->libraries, module->file, library_length(check, module));
-        if (library_of[i] == KF_NO_STRING)
-            return false;
+    const kf_check *check = checker->check;
+    size_t library = at->library;
+    coverage by_gpu[KF_MAX_GPUS];
+    memset(by_gpu, 0, check->gpus.count * sizeof *by_gpu);
+    while (at < end && at->library == library) {
+        size_t kernel = at->kernel;
+        kf_copies_of copies = {room, 0};
+        for (; at < end && at->library == library && at->kernel == kernel; at++) {
+            if (at->entry)
+                room[copies.count++] = at->entry;
+            else if (!check->filtered && is_only_ptx(at->module))
+                count_nameless(check, by_gpu, at->module);
+        }
+        if (copies.count)
+            count_kernel(check, by_gpu, copies, kernel);
     }
-    return true;
+    checker->first = check->count;
+    for (size_t gpu = 0; gpu < check->gpus.count; gpu++)
+        judge(checker, &by_gpu[gpu],
+              (kf_result){.file = check->libraries.texts[library], .gpu = (int64_t)gpu});
+    return at;
+}
+
+/* Fills the first holdings, which are the modules in order. */
+static bool hold_modules(kf_check *check, holding *holdings)
+{
+    kf_strings paths = {0};
+    bool ok = true;
+    for (char *const *path = check->paths; ok && *path; path++) {
+        size_t length = strlen(*path);
+        while (length && (*path)[length - 1] == '/')
+            length--;
+        ok = kf_strings_add(&paths, *path, length) != KF_NO_STRING;
+    }
+    for (size_t i = 0; ok && i < check->build->module_count; i++) {
+        const kf_module *module = check->build->modules[i];
+        size_t library =
+            kf_strings_add(&check->libraries, module->file, library_length(&paths, module));
+        holdings[i] = (holding){library, KF_NO_STRING, module, NULL};
+        ok = library != KF_NO_STRING;
+    }
+    kf_strings_free(&paths);
+    return ok;
+}
+
+static int by_library(const void *left, const void *right)
+{
+    const holding *a = left;
+    const holding *b = right;
+    if (a->library != b->library)
+        return a->library < b->library ? -1 : 1;
+    if (a->kernel != b->kernel)
+        return a->kernel < b->kernel ? -1 : 1;
+    return (a->module->index > b->module->index) - (a->module->index < b->module->index);
 }
 
 void kf_check_coverage(kf_checker *checker)
 {
-    kf_check *check = checker->check;
-    size_t gpus = check->gpus.count;
-    size_t *library_of = kf_list_new(check->build->module_count, sizeof *library_of);
-    kf_copies_of room = {kf_list_new(check->build->most_copies, sizeof(kf_entry *)), 0};
-    coverage *table = library_of && room.at && number_libraries(check, library_of)
-                          ? kf_list_new(check->libraries.count * gpus, sizeof *table)
-                          : NULL;
-    if (table) {
-        count_kernels(check, library_of, room, table);
-        count_nameless(check, library_of, table);
+    const kf_build *build = checker->check->build;
+    holding *holdings = kf_list_new(build->module_count + build->entry_count, sizeof *holdings);
+    const kf_entry **room = kf_list_new(build->most_copies, sizeof(kf_entry *));
+    if (holdings && room && hold_modules(checker->check, holdings)) {
+        holding *end = holdings + build->module_count;
+        for (size_t i = 0; i < build->names.count; i++)
+            for (size_t j = 0; j < build->kernels[i].count; j++) {
+                const kf_entry *entry = build->kernels[i].at[j];
+                *end++ = (holding){holdings[entry->module->index].library, i, entry->module, entry};
+            }
+        qsort(holdings, (size_t)(end - holdings), sizeof *holdings, by_library);
+        for (const holding *at = holdings; at < end;)
+            at = judge_library(checker, at, end, room);
+    } else {
+        checker->out_of_memory = true;
     }
-    for (size_t i = 0; table && i < check->libraries.count; i++) {
-        checker->first = check->count;
-        for (size_t gpu = 0; gpu < gpus; gpu++)
-            judge(checker, &table[i * gpus + gpu],
-                  (kf_result){.file = check->libraries.texts[i], .gpu = (int64_t)gpu});
-    }
-    checker->out_of_memory |= !table;
-    free(table);
-    free(room.at);
-    free(library_of);
+    free(room);
+    free(holdings);
 }

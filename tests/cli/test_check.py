@@ -120,10 +120,10 @@ def test_objects_of_an_archive_and_cubins_of_a_folder_are_one_library(kernfit, t
     (tmp_path / "cubins").mkdir()
     for arch in (80, 90):
         (tmp_path / "cubins" / f"{arch}.cubin").write_bytes(cubin(["k"], arch=arch))
-    for path in ("lib.a", "cubins"):
+    for path in ("lib.a", "cubins", "./cubins/"):
         assert kernfit.json("check", path, "--gpu", "sm_80,sm_90", cwd=tmp_path)["findings"] == []
         report = kernfit.json("check", path, "--gpu", "sm_75", status=1, cwd=tmp_path)
-        assert [(f["code"], f["file"]) for f in report["findings"]] == [("no-image", path)]
+        assert [(f["code"], f["file"]) for f in report["findings"]] == [("no-image", path.rstrip("/"))]
 
 
 def test_triton_launch_is_checked_with_its_shared_memory(kernfit, tmp_path):

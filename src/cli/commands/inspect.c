@@ -62,7 +62,8 @@ static int run(const cli_args *args)
     kf_gpu *gpus = cli_has(args, "gpu") ? cli_gpu_list(args, &gpu_count) : NULL;
     kf_read_options wanted = KF_READ_OPTIONS_INIT;
     wanted.gpus = gpus;
-    wanted.gpu_count = (uint32_t)gpu_count;
+    /* The page also shows the kernels that these GPUs lack. */
+    wanted.gpu_count = format == FORMAT_HTML ? 0 : (uint32_t)gpu_count;
     kf_binary *binary = cli_read(args, args->operands, args->operand_count, &wanted);
 
     uint32_t arch_count;

@@ -17,7 +17,11 @@ def write_listing(path: Path, kernels: int, stack: int) -> None:
     with path.open("w") as out:
         out.write('{"schema": 1, "kernels": [\n')
         for i in range(kernels):
-            figures = {"regs": 24 + i % 40, "static_smem": 0, "stack": 0 if i % SPILLS_EVERY else stack}
+            figures = {
+                "regs": 24 + i % 40,
+                "static_smem": 0,
+                "stack": 0 if i % SPILLS_EVERY else stack,
+            }
             for arch in ARCHS:
                 kernel = {"name": f"_Z4fillILi{i}EEvPf", "arch": arch, "file": "lib.so", **figures}
                 out.write(("," if i or arch != ARCHS[0] else "") + json.dumps(kernel) + "\n")

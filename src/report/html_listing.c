@@ -95,9 +95,11 @@ static void put_cell(page *p, const kf_entry *named, size_t gpu)
 
 static void put_row(page *p, const kf_entry *named)
 {
-    int64_t regs = KF_UNKNOWN, smem = KF_UNKNOWN, stack = KF_UNKNOWN;
-    for (size_t i = 0; i <= p->count; i++) {
-        const kf_entry *entry = i < p->count ? p->columns[i].entry : named;
+    int64_t regs = named->kernel->regs;
+    int64_t smem = named->kernel->static_smem;
+    int64_t stack = named->kernel->stack;
+    for (size_t i = 0; i < p->count; i++) {
+        const kf_entry *entry = p->columns[i].entry;
         if (entry) {
             regs = kf_max(regs, entry->kernel->regs);
             smem = kf_max(smem, entry->kernel->static_smem);
@@ -120,9 +122,8 @@ static void put_kernel(page *p, kf_copies_of copies)
     for (size_t i = 0; i < p->count; i++)
         p->columns[i].next_copy = 0;
     const kf_entry *named = advance(p, copies);
-    if (!named)
-        put_row(p, copies.at[0]);
-    for (; named; named = advance(p, copies))
+    put_row(p, named ? named : copies.at[0]);
+    while ((named = advance(p, copies)))
         put_row(p, named);
 }
 

@@ -123,7 +123,9 @@ def test_objects_of_an_archive_and_cubins_of_a_folder_are_one_library(kernfit, t
     for path in ("lib.a", "cubins", "./cubins/"):
         assert kernfit.json("check", path, "--gpu", "sm_80,sm_90", cwd=tmp_path)["findings"] == []
         report = kernfit.json("check", path, "--gpu", "sm_75", status=1, cwd=tmp_path)
-        assert [(f["code"], f["file"]) for f in report["findings"]] == [("no-image", path.rstrip("/"))]
+        assert [(f["code"], f["file"]) for f in report["findings"]] == [
+            ("no-image", path.rstrip("/"))
+        ]
 
 
 def test_triton_launch_is_checked_with_its_shared_memory(kernfit, tmp_path):

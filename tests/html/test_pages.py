@@ -118,6 +118,13 @@ def test_diff_page_keeps_names_as_text(look, tmp_path):
     assert seen["legend"] == ["new", "old"] and seen["bars"] == ["50%"]
 
 
+def test_listing_shows_what_a_gpu_lacks(kernfit, tmp_path):
+    (tmp_path / "k").write_bytes(fatbin(entry(cubin(["k"], regs=64, arch=80), arch=80)))
+    page = kernfit("inspect", tmp_path / "k", "--gpu", "a100,l4,t4", "--format", "html").stdout
+    (row,) = (item for item in items(page) if item[0] == "row")
+    assert [cell[1] for cell in row[6:9]] == ["64r 50%", "64r 67%", "no image"]
+
+
 def test_table_of_100000_kernels_draws_only_what_is_in_view(look, tmp_path):
     modules = []
     for part in range(100):

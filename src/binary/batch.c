@@ -1,6 +1,6 @@
 #include "binary/batch.h"
 
-#define BATCH_BYTES (8 * KF_MIB)
+#define BATCH_BYTES (4 * KF_MIB)
 
 void kf_batches_init(kf_batches *batches, kf_reader *reader, const kf_source *source)
 {

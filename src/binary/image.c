@@ -6,7 +6,7 @@
 
 /* Memory does not grow with the threads. Each may keep buffers, which spares the page faults, for
  * images up to its share of one budget. Larger images take turns within another. */
-#define KEPT_BUDGET (256 * KF_MIB)
+#define KEPT_BUDGET (128 * KF_MIB)
 #define LARGE_BUDGET (384 * KF_MIB)
 
 typedef struct buffer {

@@ -87,7 +87,7 @@ static bool diff_on_gpu(kf_diff *diff, size_t first, kf_matcher *matcher, kf_cop
 {
     kf_presence before = kf_kernel_presence(matcher->old, old, gpu);
     kf_presence now = kf_kernel_presence(matcher->new, new, gpu);
-    if (new.count && before == KF_NEEDS_JIT && now == KF_STRANDED)
+    if (new.count && before == KF_NEEDS_JIT &&now == KF_STRANDED)
         return add(diff, first,
                    (kf_change){.kind = KF_CHANGE_LOST, .named = new.at[0], .gpu = gpu});
     size_t count = kf_match(matcher, old, new, gpu);

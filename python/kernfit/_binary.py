@@ -152,8 +152,14 @@ class Binary(Sequence[Entry]):
         verdict = c.kf_verdict()
         if status == c.KF_ERR_UNSUPPORTED and gpu:
             module = found.contents.module.contents
-            if lib.kf_target_choose(native, module.targets, module.target_count, verdict) < 0:
+            image = lib.kf_target_choose(native, module.targets, module.target_count, verdict)
+            if image < 0:
                 raise NoImage(self._entry(found), verdict.error, findings_of(verdict))
+            if module.targets[image].kind == c.KF_CODE_CUBIN:
+                raise NotFoundError(
+                    f"the build for {gpu.name} lacks {self._entry(found).demangled}, "
+                    "or inspect()'s arch= or gpu= left that build out"
+                )
         raise exception_for(error, findings_of(verdict))
 
 

@@ -73,8 +73,8 @@ class Launch:
     """Which figures are bounds: "carveout_at_least", "clusters_at_most", "clusters_estimated"."""
 
     def check(self) -> None:
-        """Raises LaunchError, with the findings, unless it is launchable."""
-        if not self.launchable:
+        """Raises LaunchError, with the findings, if it is refused or would hang."""
+        if any(finding.severity == "error" for finding in self.findings):
             raise LaunchError(self._headline(), self.findings, self.error)
 
     def run(self, *args: Any, stream: Any = None) -> None:
@@ -104,6 +104,8 @@ class Launch:
         name = self.kernel._title
         if self.launchable:
             return f"{name} launches on {self.gpu.name}"
+        if self.grid and 0 in self.grid and not self.error:
+            return f"{name} has nothing to launch"
         if not self.error:
             return f"{name} would hang on {self.gpu.name}"
         return f"{name} is refused on {self.gpu.name} with error {self.error}"

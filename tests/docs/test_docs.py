@@ -18,6 +18,7 @@ import json
 import os
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from fences import FENCE, FENCES, PAGES, shows, skip_without_imports, transcript
@@ -67,6 +68,10 @@ def check_host_code(fence, folder):
     source = folder / f"example{fence.line}.{fence.language}"
     source.write_text(fence.text, encoding="utf-8")
     flags = [*WARNINGS, "-Wno-unused", "-Wno-unused-parameter", *INCLUDE, *SANITIZERS]
+    if re.search(r"#include <(cuda|nvrtc|kernfit/(runtime|occupancy)\.h)", fence.text):
+        if not NVCC:
+            pytest.skip("no CUDA toolkit")
+        flags += ["-isystem", Path(NVCC).resolve().parent.parent / "include"]
     if not re.search(r"\bmain\(", fence.text):
         run(*compiler, *flags, "-fsyntax-only", source)
         return

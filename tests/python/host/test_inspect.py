@@ -56,6 +56,8 @@ def test_every_form_of_a_kernel_gets_the_build_for_the_gpu():
     assert first.arch != "sm_90"
     assert kf.plan(first, "h100-sxm") == expected
     assert pickle.loads(pickle.dumps(expected)) == expected
+    with pytest.raises(kf.NotFoundError, match="left that build out"):
+        kf.plan(kf.inspect(DEMO, gpu="rtx-4090"), "h100-sxm", name="blur")
 
 
 def test_a_gpu_with_no_code_to_load():

@@ -73,6 +73,14 @@ def test_a_refusal_is_an_answer_until_it_is_checked():
     kf.explain(launch.kernel, launch.gpu, block=launch.max_threads).check()
 
 
+def test_no_items_is_no_failure():
+    launch = kf.plan(KERNEL, "a100", items=0)
+    launch.check()
+    assert launch.grid == (0, 1, 1)
+    assert str(launch).startswith("the kernel has nothing to launch")
+    assert "would hang" in str(kf.explain(KERNEL, "p100", block=1024, grid=128, blocks_wait=True))
+
+
 def test_no_plan_carries_the_reason():
     with pytest.raises(kf.NoPlanError, match="101376") as raised:
         kf.plan(KERNEL, "rtx-4090", dynamic_smem=131072)

@@ -139,6 +139,12 @@ def test_fix_lends_a_carveout_for_the_launch_alone(play):
     assert "l1-lost" not in run.stderr
 
 
+def test_fix_counts_the_launches_that_it_has_no_business_with(play):
+    run = play("init launch=5 smem=0 smem=18432 smem=0 smem=0 block=2048 launch=5", "--fix")
+    assert [line[:21] for line in run.stdout.splitlines()[2:4]] == ["error 0, carve-out -1"] * 2
+    assert (run.count("add"), run.count("use_words"), len(run.report()["changes"])) == (11, 4, 1)
+
+
 def test_fix_leaves_the_programs_own_carveout(play):
     run = play("init smem=18432 carveout=100 smem=18432", "--fix")
     assert run.stdout.splitlines()[1] == "error 0, carve-out 100, then 100"

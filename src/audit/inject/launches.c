@@ -274,10 +274,21 @@ static kf_record *known_plain_record(uint32_t id, const kf_api_event *event)
     return record;
 }
 
+/* No flag changes such a launch, and a carve-out lent to another can't harm it. */
+static bool has_no_shared_memory(uint32_t id, const kf_api_event *event)
+{
+    const kf_record *record = known_plain_record(id, event);
+    return record && !record->key.call.launch.dynamic_smem &&
+           !record->key.kernel->kernel.static_smem;
+}
+
 bool kf_launch_is_routine(uint32_t id, const kf_api_event *event, kf_record **counted)
 {
     bool plain = id == KF_ID_cuLaunchKernel || id == KF_ID_cuLaunchKernel_ptsz;
-    if (kf_modes & INTERVENING || !(plain || is_ex(id)))
+    if (kf_modes & KF_MODE_TOUCHED || !(plain || is_ex(id)))
+        return false;
+    if (kf_modes & INTERVENING &&
+        (event->returning ? begun.function != NULL : !plain || !has_no_shared_memory(id, event)))
         return false;
     if (!event->returning)
         return plain || !is_cooperative(((kf_launch_ex_arguments *)event->arguments)->config);

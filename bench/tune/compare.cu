@@ -120,26 +120,28 @@ public:
         return {};
     }
 
-    kf_launch tuned(double *gpu_ms) const
+    kf_launch tuned(double *gpu_ms)
     {
         kf_launch launch = KF_LAUNCH_INIT;
         kf_tune_table *table;
         MUST(kf_tune(function, &work->wishes, &work->tuning, &launch, &table, nullptr));
         *gpu_ms = table->gpu_ms;
+        int trials = 0;
+        for (int i = 0; i < table->row_count; i++)
+            trials += table->rows[i]->samples;
+        repeats = std::max(repeats, table->launches / trials);
         kf_tune_table_free(table);
         return launch;
     }
 
-    // Every candidate, in a new order each pass, with the tuner's own stopwatch.
+    // Every candidate, in a new order each pass, with the tuner's stopwatch and trials of the
+    // length that it chose.
     kf_launch exhaustive(double *gpu_ms)
     {
         kf_stopwatch watch = {function, &job.tuning};
         kf_timing_source source = kf_stopwatch_source(&watch);
         kf_error error;
-        kf_trial trials[KF_MAX_ROUND] = {{&space.candidates[0].launch, 1}};
-        for (int warm_up = 0; warm_up < 2; warm_up++)
-            MUST(source.run(source.self, trials, 1, &error));
-        int repeats = kf_trial_repeats(&job, trials[0].time_us);
+        kf_trial trials[KF_MAX_ROUND];
         std::vector<int> order(space.count);
         std::iota(order.begin(), order.end(), 0);
         times.resize(space.count);
@@ -235,6 +237,7 @@ private:
     WorkloadPointer work;
     kf_function *function = nullptr;
     std::vector<Times> times; // of the exhaustive search, by candidate
+    int repeats = 1;
     std::mt19937 random;
 };
 
@@ -250,12 +253,13 @@ void compare(Case &c, const std::string &name, int trials, Totals *totals)
 {
     double exhaustive_ms = 0, tuned_ms = 0;
     std::vector<kf_launch> launches = {c.plain(c.job.suggested_threads), c.plain(256),
-                                       c.space.candidates[0].launch, c.exhaustive(&exhaustive_ms)};
+                                       c.space.candidates[0].launch, kf_launch()};
     for (int trial = 0; trial < trials; trial++) {
         double ms;
         launches.push_back(c.tuned(&ms));
         tuned_ms = std::max(tuned_ms, ms);
     }
+    launches[kExhaustive] = c.exhaustive(&exhaustive_ms);
     Times times = c.retime(launches);
     for (size_t i = kTuned; i < times.size(); i++) {
         totals->answers++;

@@ -4,11 +4,14 @@
 #include <kernfit/tune.hpp>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <vector>
 
 constexpr int kItems = 100'000;
 constexpr int kRun = 1024; // launches, of which a settled tuner times one
+constexpr int kTurn =
+    16; // launches before the next way takes its turn, so that all share any drift
 constexpr int kRuns = 101;
 
 __global__ void count_up(unsigned *counts, int items)
@@ -18,15 +21,22 @@ __global__ void count_up(unsigned *counts, int items)
         counts[i]++;
 }
 
-template <class Step>
-static double nanoseconds_each(Step step)
+enum Way { kFixed, kTuned, kFixedAgain, kWays };
+
+// Nanoseconds a launch, for each way.
+template <class Launch>
+static std::array<double, kWays> time_a_run(Launch launch)
 {
-    MUST(cudaDeviceSynchronize());
-    auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < kRun; i++)
-        step();
-    std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
-    return taken.count() / kRun;
+    std::array<double, kWays> each = {};
+    for (int turn = 0; turn < kWays * kRun / kTurn; turn++) {
+        int way = (turn + turn / kWays) % kWays;
+        auto start = std::chrono::steady_clock::now();
+        for (int i = 0; i < kTurn; i++)
+            launch(way);
+        std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
+        each[way] += taken.count() / kRun;
+    }
+    return each;
 }
 
 static double median(std::vector<double> values)
@@ -46,41 +56,38 @@ int main()
     kf::function kernel(count_up);
     kf::tuning options;
     options.flags = KF_TUNE_NO_CACHE;
-    kf::online tuner(kernel, kf::wishes(), options), dry(kernel, kf::wishes(), options);
+    kf::online tuner(kernel, kf::wishes(), options);
 
     unsigned launches = 0;
-    kf::launch settled, unused;
-    auto tuned = [&] { tuner.launch(kItems, stream, counts, kItems), launches++; };
-    auto fixed = [&] { kernel.launch(settled, stream, counts, kItems), launches++; };
-    auto no_launch = [&] {
-        kf_online_begin(dry.get(), kItems, stream, &unused, nullptr);
-        kf_online_end(dry.get());
+    for (; launches < 20'000; launches++)
+        tuner.launch(kItems, stream, counts, kItems);
+    kf::launch settled;
+    auto launch = [&](int way) {
+        if (way == kTuned)
+            tuner.launch(kItems, stream, counts, kItems);
+        else
+            kernel.launch(settled, stream, counts, kItems);
+        launches++;
     };
-    for (int run = 0; run < 20; run++) {
-        nanoseconds_each(tuned);
-        nanoseconds_each(no_launch);
-    }
     MUST(kf_online_begin(tuner.get(), kItems, stream, &settled, nullptr));
-    fixed();
+    launch(kFixed);
     kf_online_end(tuner.get());
 
-    std::vector<double> plain, added, alone;
+    std::vector<double> plain, added, control;
     for (int run = 0; run < kRuns; run++) {
         bool was_settled = tuner.state().settled;
-        double before = nanoseconds_each(fixed), with_tuner = nanoseconds_each(tuned);
-        plain.push_back((before + nanoseconds_each(fixed)) / 2);
-        if (was_settled)
-            added.push_back(with_tuner - plain.back());
-        was_settled = dry.state().settled;
-        double by_itself = nanoseconds_each(no_launch);
-        if (was_settled)
-            alone.push_back(by_itself);
+        std::array<double, kWays> each = time_a_run(launch);
+        if (!was_settled)
+            continue;
+        plain.push_back(each[kFixed]);
+        added.push_back(each[kTuned] - each[kFixed]);
+        control.push_back(each[kFixedAgain] - each[kFixed]);
     }
-    if (CHECK(!added.empty() && !alone.empty()))
-        std::printf("a launch                          %6.0f ns\n"
-                    "added by kf_online_launch         %6.0f ns (settled in %zu of %d runs)\n"
-                    "kf_online_begin and _end, alone   %6.0f ns (settled in %zu)\n",
-                    median(plain), median(added), added.size(), kRuns, median(alone), alone.size());
+    if (CHECK(!added.empty()))
+        std::printf("a launch                   %6.0f ns\n"
+                    "added by kf_online_launch  %6.0f ns (settled in %zu of %d runs)\n"
+                    "added by nothing (control) %6.0f ns\n",
+                    median(plain), median(added), added.size(), kRuns, median(control));
     unsigned last;
     MUST(cudaMemcpy(&last, counts + kItems - 1, sizeof last, cudaMemcpyDeviceToHost));
     CHECK(last == launches);

@@ -30,7 +30,8 @@ typedef struct session {
     kf_error first_fault;
 } session;
 
-int32_t kf_trial_repeats(const kf_tune_job *job, double time_us)
+/* How many launches of about this length make one trial. */
+static int32_t repeats_for(const kf_tune_job *job, double time_us)
 {
     if (job->tuning.reset || job->tuning.check || time_us >= SHORTEST_TRIAL_US)
         return 1;
@@ -86,7 +87,7 @@ static kf_status warm_up(session *s, kf_error *error)
     if (status == KF_OK && !trial.fault && trial.time_us < LONGEST_COLD_START_US)
         status = run(s, &(int32_t){0}, 1, &trial, error);
     if (status == KF_OK && !trial.fault)
-        s->repeats = kf_trial_repeats(s->job, trial.time_us);
+        s->repeats = repeats_for(s->job, trial.time_us);
     return status;
 }
 

@@ -24,7 +24,4 @@ typedef struct kf_timing_source {
 kf_status kf_tune_with(const kf_tune_job *job, const kf_timing_source *source, kf_tune_table **out,
                        kf_error *error);
 
-/* How many launches of about this length make one trial. */
-int32_t kf_trial_repeats(const kf_tune_job *job, double time_us);
-
 #endif

@@ -37,7 +37,8 @@ struct kf_search {
     const kf_space *space;
     kf_forecast *forecast;
     int32_t hint, most;
-    int32_t second; /* to be timed, after the planner's choice */
+    int32_t suggested; /* by CUDA; PLANNED if none is */
+    int32_t second;    /* to be timed, after the planner's choice */
     int32_t surveyed, raced, race_rounds, restarts;
     double gaps[MAX_GAPS]; /* between successive times of one candidate */
     int32_t gap_count;
@@ -53,6 +54,9 @@ kf_search *kf_search_new(const kf_space *space, int32_t hint, int32_t most)
     search->space = space;
     search->hint = hint;
     search->most = most;
+    for (int32_t i = 0; i < space->count; i++)
+        if (space->candidates[i].flags & KF_ROW_SUGGESTED)
+            search->suggested = i;
     search->noise = USUAL_NOISE;
     search->forecast = kf_forecast_new(space);
     if (search->forecast)
@@ -163,7 +167,13 @@ int32_t kf_search_choice(const kf_search *search)
     int32_t best = leader(search);
     if (planned->dropped)
         return best;
-    return planned->count && beats(search, &search->records[best], planned) ? best : PLANNED;
+    if (!planned->count || !beats(search, &search->records[best], planned))
+        return PLANNED;
+    /* Of many that are about equal, the leader is mostly the luckiest. CUDA's is the safer one. */
+    const record *suggested = &search->records[search->suggested], *first = &search->records[best];
+    bool ties = is_timed(suggested) &&
+                suggested->time - first->time < fmax(WORTH_HAVING, doubt(search, suggested, first));
+    return ties && beats(search, suggested, planned) ? search->suggested : best;
 }
 
 /* ---- The survey ---- */
@@ -196,7 +206,7 @@ static int32_t survey(kf_search *search, int32_t round[KF_MAX_ROUND])
     int32_t best = leader(search), count = 0;
     double to_beat = best == KF_UNKNOWN ? INFINITY : search->records[best].time - WORTH_HAVING;
     /* Real kernels have narrow optima that no forecast foresees, so a few times settle nothing. */
-    if (search->surveyed < kf_min(kf_max(search->space->count / 4, 32), 48))
+    if (search->surveyed < kf_min(kf_max(search->space->count / 3, 32), search->most * 3 / 5))
         to_beat = INFINITY;
     /* Short rounds at first, while each time teaches much. */
     int64_t length = kf_min(KF_MAX_ROUND, 4 + search->surveyed / 4);
@@ -237,7 +247,7 @@ static double race_allowance(const kf_search *search)
 {
     double quiet = fmax(1.5 * search->space->count - search->surveyed, 12);
     double loudness = search->noise / 0.04;
-    return fmin(quiet, search->most / 2.0) * fmin(fmax(loudness * loudness, 1), 6);
+    return fmin(quiet, search->most) * fmin(fmax(loudness * loudness, 1), 6);
 }
 
 /* KF_UNKNOWN if there is none. The leader is first in the round. */

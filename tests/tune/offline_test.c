@@ -164,6 +164,25 @@ static void among_equals_the_plan_stays(void **state)
     }
 }
 
+static void of_equal_winners_cudas_is_taken(void **state)
+{
+    (void)state;
+    static recording plateau;
+    plateau = (recording){.job = plain_job(ITEMS), .count = 32};
+    for (uint32_t i = 0, threads = 32; i < 32; i++, threads += 32)
+        plateau.rows[i] = (recorded_row){{threads, 1, 1},
+                                         (uint32_t)kf_divide_up(ITEMS, threads),
+                                         0,
+                                         KF_DEFAULT,
+                                         threads < 512 ? 150 : 100};
+    int taken = 0;
+    for (int seed = 0; seed < SEEDS; seed++) {
+        simulation gpu = {.seed = (uint64_t)seed, .recorded = &plateau, .noise = 0.003};
+        taken += tuned_launch(&plateau.job, &gpu).block.x == 1024;
+    }
+    assert_in_range(taken, 80, SEEDS);
+}
+
 static void the_table_has_every_candidate_in_order(void **state)
 {
     (void)state;
@@ -293,6 +312,7 @@ int main(void)
         cmocka_unit_test(interruptions_do_not_mislead_it),
         cmocka_unit_test(rising_clocks_do_not_mislead_it),
         cmocka_unit_test(among_equals_the_plan_stays),
+        cmocka_unit_test(of_equal_winners_cudas_is_taken),
         cmocka_unit_test(the_table_has_every_candidate_in_order),
         cmocka_unit_test(it_keeps_to_the_budget),
         cmocka_unit_test(progress_is_reported_and_can_stop_it),

@@ -99,7 +99,7 @@ static cell cell_of(const char *text, const cell *above)
 
 void kf_table_text(kf_table *table, const char *text)
 {
-    if (!table || table->failed)
+    if (!table || table->failed || table->column_count == 0)
         return;
     size_t index = table->cell_count, columns = table->column_count;
     cell *cells = kf_grow(table->cells, index, sizeof *cells);

@@ -11,7 +11,8 @@ typedef struct kf_slot {
     uint32_t *result; /* in host memory, which can be read with no wait, and after a fault */
 } kf_slot;
 
-/* For a launch that is not measured. The Sanitizer may take NULL for "not given". */
-#define KF_NO_SLOT ((kf_slot *)1)
+/* For a launch that is not measured. The Sanitizer may take NULL for "not given". And 1 is its code
+ * for "stop this thread": given that as their data, some of cuBLAS's kernels end without a result. */
+#define KF_NO_SLOT ((kf_slot *)256)
 
 #endif

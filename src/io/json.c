@@ -19,6 +19,53 @@ static size_t line_at(const char *text, size_t offset)
     return line;
 }
 
+/* The end of the string, comment or other character at `at`, in text that json-c has accepted. */
+static const char *token_end(const char *at)
+{
+    if (at[0] == '/' && at[1] == '/')
+        return at + strcspn(at, "\n");
+    if (at[0] == '/' && at[1] == '*') {
+        const char *end = strstr(at + 2, "*/");
+        return end ? end + 2 : at + strlen(at);
+    }
+    if (*at != '"' && *at != '\'')
+        return at + 1;
+    const char *end = at + 1;
+    while (*end && *end != *at)
+        end += end[0] == '\\' && end[1] ? 2 : 1;
+    return end + (*end != '\0');
+}
+
+/* Of a key that an object has twice, json-c keeps the last value and says nothing. This cuts
+ * the text into strings. */
+static kf_status refuse_repeated_keys(const char *path, char *text, kf_error *error)
+{
+    json_object *seen[KF_JSON_MAX_DEPTH + 1] = {0};
+    kf_status status = KF_OK;
+    size_t depth = 0;
+    const char *key = NULL;
+    for (char *at = text, *end; *at && status == KF_OK; at = end) {
+        end = at + (token_end(at) - at);
+        if (*at == '"' || *at == '\'') {
+            key = at + 1;
+            end[-1] = '\0';
+        } else if (*at == '{' && depth < KF_JSON_MAX_DEPTH) {
+            json_object_put(seen[++depth]);
+            seen[depth] = json_object_new_object();
+        } else if (*at == '}' && depth) {
+            depth--;
+        } else if (*at == ':' && key && seen[depth]) {
+            if (json_object_object_get_ex(seen[depth], key, NULL))
+                status = KF_FAIL(error, KF_ERR_FORMAT, "%s:%zu: \"%s\" is given twice", path,
+                                 line_at(text, (size_t)(at - text)), key);
+            json_object_object_add(seen[depth], key, NULL);
+        }
+    }
+    for (size_t i = 0; i < KF_COUNT(seen); i++)
+        json_object_put(seen[i]);
+    return status;
+}
+
 static kf_status parse(const char *path, const char *text, size_t length, json_object **out,
                        kf_error *error)
 {
@@ -56,6 +103,8 @@ kf_status kf_json_read_file(const char *path, size_t limit, json_object **out, k
         return status;
     status = length ? parse(path, text, length, out, error)
                     : KF_FAIL(error, KF_ERR_FORMAT, "%s: the file is empty", path);
+    if (status == KF_OK)
+        status = refuse_repeated_keys(path, text, error);
     free(text);
     if (status != KF_OK) {
         json_object_put(*out);

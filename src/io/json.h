@@ -10,8 +10,8 @@
 
 #define KF_JSON_MAX_DEPTH 32
 
-/* Reads a file that holds one object. Comments and trailing commas are allowed. Syntax errors give
- * the line. Release *out with json_object_put. */
+/* Reads a file that holds one object. Comments and trailing commas are allowed. Syntax errors, and
+ * a key given twice, give the line. Release *out with json_object_put. */
 kf_status kf_json_read_file(const char *path, size_t limit, json_object **out, kf_error *error);
 
 /* Checks that `key` holds a version from 1 to `newest`. `path` is for the message. */

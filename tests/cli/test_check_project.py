@@ -115,6 +115,10 @@ def test_project_as_editors_save_it(check, encoding):
     ("project", "cause"),
     [
         (b'{"schema": 1,\n"kernels": [}', "p.json:2"),
+        (
+            b'{"schema": 1, "kernels": [{}], // "schema":\n"kernels": []}',
+            ':2: "kernels" is given twice',
+        ),
         (b"{}", '"schema": 1'),
         (b" " * (2 << 20), "limit"),
         ({"kernel": []}, "kernel: unknown key; the keys here are schema, kernels, accept"),

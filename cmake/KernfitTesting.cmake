@@ -25,6 +25,19 @@ if(KERNFIT_CUDA AND CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit REQUIRED)
 endif()
 
+# On a GPU older than the code that we build, every launch would fail.
+set(KERNFIT_GPU_TOO_OLD "")
+if(KERNFIT_HAVE_CUDA)
+  execute_process(COMMAND nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE capability ERROR_QUIET TIMEOUT 20)
+  string(REGEX MATCH "^[0-9]+" built "${CMAKE_CUDA_ARCHITECTURES}")
+  if(capability MATCHES "^([0-9]+)\\.([0-9])")
+    if("${CMAKE_MATCH_1}${CMAKE_MATCH_2}" LESS "${built}")
+      set(KERNFIT_GPU_TOO_OLD "GPU of sm_${built} or later, which CMAKE_CUDA_ARCHITECTURES asks for")
+    endif()
+  endif()
+endif()
+
 find_library(KERNFIT_CMOCKA cmocka)
 find_program(KERNFIT_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.tools/venv/bin)
 set(KERNFIT_TEST_TIMEOUT 900)
@@ -41,7 +54,9 @@ endfunction()
 
 # A test that runs the program `name`, or says why it was not built.
 function(kernfit_register name label missing)
-  if(TARGET ${name})
+  if(label STREQUAL gpu AND KERNFIT_GPU_TOO_OLD)
+    add_test(NAME ${name} COMMAND sh -c "echo 'skipped: no ${KERNFIT_GPU_TOO_OLD}'; exit 77")
+  elseif(TARGET ${name})
     add_test(NAME ${name} COMMAND ${name})
   else()
     add_test(NAME ${name} COMMAND sh -c "echo 'skipped: no ${missing}'; exit 77")
@@ -76,6 +91,10 @@ endfunction()
 function(kernfit_pytest name path)
   set(label host ${ARGN})
   list(GET label -1 label)
+  if(label STREQUAL gpu AND KERNFIT_GPU_TOO_OLD)
+    kernfit_register(${name} gpu "")
+    return()
+  endif()
   add_test(NAME ${name} COMMAND ${KERNFIT_PYTHON} -m pytest -q -rs -p no:cacheprovider ${path}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77

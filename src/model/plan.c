@@ -39,7 +39,8 @@ static int64_t grid_clusters(const kf_request *request, const kf_launch *launch)
     if (wishes->items == KF_NO_ITEMS)
         return resident_clusters(request, launch);
     int64_t per_block = kf_items_per_block((int32_t)kf_volume(launch->block), wishes->group_width);
-    uint64_t needed = kf_divide_up(wishes->items, per_block * cluster_size(request, launch));
+    uint64_t needed =
+        kf_divide_up(wishes->items, kf_max(1, per_block * cluster_size(request, launch)));
     int64_t clusters = needed < INT64_MAX ? (int64_t)needed : INT64_MAX;
     return grid_is_resident(wishes) && clusters
                ? kf_min(clusters, resident_clusters(request, launch))

@@ -26,7 +26,8 @@ static kf_wishes random_wishes(uint64_t *seed, const kf_gpu *gpu)
 {
     static size_t divisor = 8;
     kf_wishes wishes = KF_WISHES_INIT;
-    wishes.flags = (uint32_t)(random_next(seed) & random_next(seed) & 15);
+    for (int bit = 0; bit < 4; bit++)
+        wishes.flags |= (uint32_t)random_one_in(seed, 4) << bit;
     if (random_one_in(seed, 2))
         wishes.items = 1 + (random_next(seed) >> random_between(seed, 10, 63));
     wishes.dynamic_smem = random_one_in(seed, 6) ? KF_MAX : random_bytes(seed, gpu->smem_per_sm);

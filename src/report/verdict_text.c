@@ -25,8 +25,11 @@ static void print_headline(FILE *out, const kf_judged *judged)
     kf_text_print(out, judged->kernel.name ? judged->kernel.name : "The kernel");
     fputs(" on ", out);
     kf_text_print(out, gpu->name);
-    if (gpu->sms != KF_UNKNOWN)
+    kf_target target;
+    if (gpu->sms != KF_UNKNOWN && kf_target_parse(gpu->name, &target) != KF_OK)
         fprintf(out, " (sm_%d, %d SM%s)", gpu->arch, gpu->sms, kf_plural(gpu->sms));
+    else if (gpu->sms != KF_UNKNOWN)
+        fprintf(out, " (%d SM%s)", gpu->sms, kf_plural(gpu->sms));
     if (verdict->launchable)
         fputs(kf_judged_has_figures(judged) ? ": runs\n" : ": not known before JIT\n", out);
     else if (verdict->error)

@@ -12,7 +12,8 @@ typedef struct kf_slot {
 } kf_slot;
 
 /* For a launch that is not measured. The Sanitizer may take NULL for "not given". And 1 is its code
- * for "stop this thread": given that as their data, some of cuBLAS's kernels end without a result. */
+ * for "stop this thread": given that as their data, some of cuBLAS's kernels end without a result.
+ */
 #define KF_NO_SLOT ((kf_slot *)256)
 
 #endif

@@ -70,7 +70,7 @@ static int32_t smallest_block(const kf_wishes *wishes, int32_t largest)
 {
     int32_t threads =
         wishes->min_block ? wishes->min_block : (int32_t)kf_min(KF_DEFAULT_MIN_BLOCK, largest);
-    if (wishes->items == KF_NO_ITEMS || wishes->items <= KF_MAX_GRID_X ||
+    if (threads > largest || wishes->items == KF_NO_ITEMS || wishes->items <= KF_MAX_GRID_X ||
         (wishes->flags & (KF_WISH_GRID_STRIDE | KF_WISH_COOPERATIVE | KF_WISH_BLOCKS_WAIT)))
         return threads;
     /* A larger block can keep the grid in x, where the kernel expects it. */

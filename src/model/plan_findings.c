@@ -128,7 +128,7 @@ static void explain_coverage(const kf_request *request, const kf_launch *launch,
     if (wishes->items == KF_NO_ITEMS || blocks == KF_UNKNOWN)
         return;
     int64_t per_block = kf_items_per_block((int32_t)kf_volume(launch->block), wishes->group_width);
-    if ((uint64_t)blocks < kf_divide_up(wishes->items, per_block))
+    if ((uint64_t)blocks < kf_divide_up(wishes->items, kf_max(1, per_block)))
         kf_finding_help(
             kf_verdict_add(verdict, wishes->flags & KF_WISH_GRID_STRIDE ? KF_NOTE : KF_WARNING,
                            "grid-stride", blocks * per_block, KF_UNKNOWN,

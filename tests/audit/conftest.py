@@ -1,4 +1,6 @@
 import json
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -28,10 +30,11 @@ class Watched:
 
 @pytest.fixture(scope="session")
 def watch(kernfit, tmp_path_factory):
-    """Runs a command under `kernfit run`."""
+    """Runs a command under `kernfit run`, from any thread: the factory itself is not safe there."""
+    parent = tmp_path_factory.mktemp("traces")
 
     def run(*command, flags=(), **options):
-        folder = tmp_path_factory.mktemp("traces")
+        folder = Path(tempfile.mkdtemp(dir=parent))
         result = kernfit("run", "-o", folder, *flags, "--", *command, **options)
         return Watched(kernfit, folder, result)
 

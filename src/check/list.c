@@ -1,5 +1,7 @@
 #include "check/list.h"
 
+#include "binary/bytes.h"
+
 #include <json-c/json.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -9,12 +11,9 @@ bool kf_list_grow(void *array, size_t count, size_t element_size)
 {
     char *elements;
     memcpy(&elements, array, sizeof elements);
-    /* The room is the next power of two, so it needs no field of its own. */
-    if ((count & (count - 1)) == 0) {
-        if (!(elements = reallocarray(elements, count ? 2 * count : 1, element_size)))
-            return false;
-        memcpy(array, &elements, sizeof elements);
-    }
+    if (!(elements = kf_grow(elements, count, element_size)))
+        return false;
+    memcpy(array, &elements, sizeof elements);
     memset(elements + count * element_size, 0, element_size);
     return true;
 }

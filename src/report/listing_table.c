@@ -1,4 +1,5 @@
 /* A listing as tables: one to a file for people, or one in all as CSV. */
+#include "model/explain.h"
 #include "report/listing.h"
 #include "report/table.h"
 #include "report/text.h"
@@ -179,7 +180,7 @@ bool kf_listing_text(FILE *out, const kf_listing *listing)
         fputs(first ? "" : "\n", out);
         first = false;
         kf_text_print(out, file);
-        fprintf(out, ": %zu kernel%s\n", count, count == 1 ? "" : "s");
+        fprintf(out, ": %zu kernel%s\n", count, kf_plural((int64_t)count));
         printed = count == 0 || print_kernels(out, listing, entries, count);
         print_jit(out, &kinds);
     }

@@ -1,6 +1,7 @@
 #include "tune/cache.h"
 
 #include "io/file.h"
+#include "io/hash.h"
 #include "model/error.h"
 #include "model/rules.h"
 #include "tune/job.h"
@@ -98,13 +99,10 @@ static json_object *key_of(const kf_tune_job *job)
     return key;
 }
 
-/* FNV-1a. An entry holds its whole key, so a collision costs only another search. */
+/* An entry holds its whole key, so a collision costs only another search. */
 static uint64_t hash_of(json_object *key)
 {
-    uint64_t hash = UINT64_C(0xCBF29CE484222325);
-    for (const char *at = json_object_to_json_string_ext(key, JSON_C_TO_STRING_PLAIN); *at; at++)
-        hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001B3);
-    return hash;
+    return kf_name_hash(json_object_to_json_string_ext(key, JSON_C_TO_STRING_PLAIN));
 }
 
 static kf_status join(char *path, size_t size, const char *head, const char *tail, kf_error *error)

@@ -2,6 +2,7 @@
  * program has changed a setting or unloaded code. */
 #include "audit/inject/recorder.h"
 #include "driver/gpu.h"
+#include "io/hash.h"
 
 #include <stdlib.h>
 

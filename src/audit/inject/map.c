@@ -28,11 +28,3 @@ void *kf_map_get(kf_map *map, const void *key, size_t key_size, size_t record_si
     memcpy(record + 1, key, key_size);
     return kf_map_add(map, record, key_size);
 }
-
-uint64_t kf_name_hash(const char *name)
-{
-    uint64_t hash = UINT64_C(0xCBF29CE484222325); /* FNV-1a */
-    for (; *name; name++)
-        hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001B3);
-    return hash;
-}

@@ -62,7 +62,4 @@ void *kf_map_add(kf_map *map, void *record, size_t key_size);
 /* Finds a record, or adds one that is zero past its key. NULL if memory ran out. */
 void *kf_map_get(kf_map *map, const void *key, size_t key_size, size_t record_size);
 
-/* Stands for a name in keys. */
-uint64_t kf_name_hash(const char *name);
-
 #endif

@@ -4,6 +4,7 @@
  * kernel does). So a function is matched by its name and the driver's figures, and among equals by
  * its module, or failing that to the cubin loaded last. */
 #include "audit/inject/recorder.h"
+#include "io/hash.h"
 
 #include <kernfit/binary.h>
 

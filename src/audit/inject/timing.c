@@ -1,6 +1,7 @@
 /* --time: CUPTI reports each kernel after it has run, and we find the record that counted it. */
 #include "audit/inject/cupti_api.h"
 #include "audit/inject/recorder.h"
+#include "io/hash.h"
 
 #include <stdlib.h>
 

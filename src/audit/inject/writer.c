@@ -4,6 +4,7 @@
 #include "audit/explain.h"
 #include "audit/inject/recorder.h"
 #include "audit/words.h"
+#include "io/hash.h"
 #include "io/json.h"
 #include "probe/gpu_file.h"
 #include "report/text.h"

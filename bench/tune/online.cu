@@ -1,4 +1,4 @@
-// What a settled online tuner adds to a launch, on the host.
+// What a settled online tuner adds to a launch, on the host, while the count of items keeps changing.
 #include "support/gpu.cuh"
 
 #include <kernfit/tune.hpp>
@@ -6,13 +6,15 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <numeric>
+#include <random>
 #include <vector>
 
-constexpr int kItems = 100'000;
+constexpr int kItems = 100'000; // the fewest
+constexpr int kMoreItems = 4096;
 constexpr int kRun = 1024; // launches, of which a settled tuner times one
-constexpr int kTurn =
-    16; // launches before the next way takes its turn, so that all share any drift
-constexpr int kRuns = 101;
+constexpr int kTurn = 16;  // launches before another way's turn, so that all share any drift
+constexpr int kRuns = 151;
 
 __global__ void count_up(unsigned *counts, int items)
 {
@@ -21,28 +23,53 @@ __global__ void count_up(unsigned *counts, int items)
         counts[i]++;
 }
 
-enum Way { kFixed, kTuned, kFixedAgain, kWays };
+enum Way { kChevrons, kChevronsAgain, kBeginAndEnd, kFunction, kOnline, kWays };
 
-// Nanoseconds a launch, for each way.
+using Run = std::array<double, kWays>; // nanoseconds a launch
+
 template <class Launch>
-static std::array<double, kWays> time_a_run(Launch launch)
+static Run time_a_run(Launch launch, std::mt19937 &random)
 {
-    std::array<double, kWays> each = {};
-    for (int turn = 0; turn < kWays * kRun / kTurn; turn++) {
-        int way = (turn + turn / kWays) % kWays;
-        auto start = std::chrono::steady_clock::now();
-        for (int i = 0; i < kTurn; i++)
-            launch(way);
-        std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
-        each[way] += taken.count() / kRun;
+    Run each = {};
+    std::array<int, kWays> order;
+    std::iota(order.begin(), order.end(), 0);
+    for (int turn = 0; turn < kRun / kTurn; turn++) {
+        std::shuffle(order.begin(), order.end(), random);
+        for (int way : order) {
+            auto start = std::chrono::steady_clock::now();
+            for (int i = 0; i < kTurn; i++)
+                launch(way);
+            std::chrono::duration<double, std::nano> taken =
+                std::chrono::steady_clock::now() - start;
+            each[way] += taken.count() / kRun;
+        }
     }
     return each;
 }
 
-static double median(std::vector<double> values)
+template <class Value>
+static double median(const std::vector<Run> &runs, Value value)
 {
+    std::vector<double> values(runs.size());
+    std::transform(runs.begin(), runs.end(), values.begin(), value);
     std::sort(values.begin(), values.end());
     return values[values.size() / 2];
+}
+
+static void print(const std::vector<Run> &runs)
+{
+    const struct {
+        const char *name;
+        Way way, without;
+    } rows[] = {{"kf_online_launch over kf_function_launch", kOnline, kFunction},
+                {"kf_online_launch over <<<>>>", kOnline, kChevrons},
+                {"kf_online_begin and _end around <<<>>>", kBeginAndEnd, kChevrons},
+                {"<<<>>> over itself, as a control", kChevronsAgain, kChevrons}};
+    std::printf("A launch with <<<>>> takes %.0f ns. Settled in %zu of %d runs.\n",
+                median(runs, [](const Run &run) { return run[kChevrons]; }), runs.size(), kRuns);
+    for (const auto &row : rows)
+        std::printf("%-42s %+5.0f ns\n", row.name,
+                    median(runs, [&](const Run &run) { return run[row.way] - run[row.without]; }));
 }
 
 int main()
@@ -50,8 +77,8 @@ int main()
     support::require_gpu();
     unsigned *counts;
     cudaStream_t stream;
-    MUST(cudaMalloc(&counts, kItems * sizeof *counts));
-    MUST(cudaMemset(counts, 0, kItems * sizeof *counts));
+    MUST(cudaMalloc(&counts, (kItems + kMoreItems) * sizeof *counts));
+    MUST(cudaMemset(counts, 0, (kItems + kMoreItems) * sizeof *counts));
     MUST(cudaStreamCreate(&stream));
     kf::function kernel(count_up);
     kf::tuning options;
@@ -59,35 +86,37 @@ int main()
     kf::online tuner(kernel, kf::wishes(), options);
 
     unsigned launches = 0;
-    for (; launches < 20'000; launches++)
-        tuner.launch(kItems, stream, counts, kItems);
-    kf::launch settled;
+    kf::launch told, fixed;
     auto launch = [&](int way) {
-        if (way == kTuned)
-            tuner.launch(kItems, stream, counts, kItems);
-        else
-            kernel.launch(settled, stream, counts, kItems);
-        launches++;
+        int items = kItems + int(launches++ * 97 % kMoreItems);
+        if (way == kOnline) {
+            tuner.launch(items, stream, counts, items);
+        } else if (way == kBeginAndEnd) {
+            MUST(kf_online_begin(tuner.get(), items, stream, &told, nullptr));
+            count_up<<<told.grid.x, told.block.x, 0, stream>>>(counts, items);
+            kf_online_end(tuner.get());
+        } else {
+            fixed.grid.x = (items - 1) / fixed.block.x + 1;
+            if (way == kFunction)
+                kernel.launch(fixed, stream, counts, items);
+            else
+                count_up<<<fixed.grid.x, fixed.block.x, 0, stream>>>(counts, items);
+        }
     };
-    MUST(kf_online_begin(tuner.get(), kItems, stream, &settled, nullptr));
-    launch(kFixed);
-    kf_online_end(tuner.get());
+    while (launches < 20'000)
+        launch(kBeginAndEnd);
 
-    std::vector<double> plain, added, control;
+    std::mt19937 random;
+    std::vector<Run> runs;
     for (int run = 0; run < kRuns; run++) {
         bool was_settled = tuner.state().settled;
-        std::array<double, kWays> each = time_a_run(launch);
-        if (!was_settled)
-            continue;
-        plain.push_back(each[kFixed]);
-        added.push_back(each[kTuned] - each[kFixed]);
-        control.push_back(each[kFixedAgain] - each[kFixed]);
+        fixed = told;
+        Run each = time_a_run(launch, random);
+        if (was_settled)
+            runs.push_back(each);
     }
-    if (CHECK(!added.empty()))
-        std::printf("a launch                   %6.0f ns\n"
-                    "added by kf_online_launch  %6.0f ns (settled in %zu of %d runs)\n"
-                    "added by nothing (control) %6.0f ns\n",
-                    median(plain), median(added), added.size(), kRuns, median(control));
+    if (CHECK(!runs.empty()))
+        print(runs);
     unsigned last;
     MUST(cudaMemcpy(&last, counts + kItems - 1, sizeof last, cudaMemcpyDeviceToHost));
     CHECK(last == launches);

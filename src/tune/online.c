@@ -13,14 +13,20 @@
 #define STATE_FLOOR KF_SIZE_TO(kf_online_state, planned_us)
 
 struct kf_online {
-    kf_learner *learner; /* of the last step */
+    /* All that a step needs while the learner rests. A launch evicts the host's nearest caches, so
+     * these are copies, kept side by side. */
+    uint32_t rest; /* taken from the learner */
     bool lap_is_open;
-    struct CUstream_st *stream; /* of the open lap */
-    uint64_t launches, timed_launches;
-    uint64_t points;       /* of the extent, or 0 */
-    int64_t prepared_smem; /* the most that the function is known to be opted in to */
-
+    uint64_t low_items, high_items;
+    uint64_t points; /* of the extent, or 0 */
+    uint64_t launches;
     const kf_function *function;
+    kf_candidate current; /* the last step's */
+
+    kf_learner *learner;        /* likewise */
+    struct CUstream_st *stream; /* of the open lap */
+    uint64_t timed_launches;
+    int64_t prepared_smem; /* the most that the function is known to be opted in to */
     kf_lap_clock clock;
     kf_tune_job job; /* owns its tag and cache_folder */
     kf_learner *learners[CLASSES];
@@ -90,29 +96,67 @@ static kf_status change_class(kf_online *online, uint64_t items, kf_error *error
     return status;
 }
 
-static void write_launch(const kf_online *online, int32_t index, uint64_t items, kf_launch *out)
+static void resize(kf_online *online, uint64_t items)
 {
-    const kf_candidate *candidate = &online->learner->space.candidates[index];
-    if (out->size == sizeof *out)
-        *out = candidate->launch;
-    else
-        kf_sized_write(out, &candidate->launch, sizeof *out);
     if (!online->points)
-        out->grid.x = kf_candidate_grid(candidate, items);
+        online->current.launch.grid.x = kf_candidate_grid(&online->current, items);
 }
 
-kf_status kf_online_begin(kf_online *online, uint64_t items, struct CUstream_st *stream,
-                          kf_launch *out, kf_error *error)
+static void make_current(kf_online *online, int32_t candidate, uint64_t items)
 {
-    if (!online || !out || (out->size != sizeof *out && !kf_sized_writable(out, KF_LAUNCH_FLOOR)))
-        return KF_FAIL(error, KF_ERR_ARGUMENT, "give a tuner, and a launch from KF_LAUNCH_INIT");
+    online->current = online->learner->space.candidates[candidate];
+    resize(online, items);
+}
+
+/* Takes the step with the last one's launch, if the learner has no need to see it. */
+static inline bool coast(kf_online *online, uint64_t items)
+{
+    if (!online->rest || items < online->low_items || items > online->high_items)
+        return false;
+    online->rest--;
+    online->launches++;
+    resize(online, items);
+    return true;
+}
+
+static void take_rest(kf_online *online)
+{
+    kf_learner *learner = online->learner;
+    online->rest = learner->rest;
+    learner->rest = 0;
+    online->low_items = online->points ? 0 : learner->low_items;
+    online->high_items = online->points ? KF_NO_ITEMS : learner->high_items;
+}
+
+static void return_rest(kf_online *online)
+{
+    if (online->rest)
+        online->learner->rest = online->rest;
+    online->rest = 0;
+}
+
+static kf_status prepare(kf_online *online, kf_error *error)
+{
+    const kf_launch *launch = &online->current.launch;
+    if (launch->dynamic_smem <= online->prepared_smem || !online->function)
+        return KF_OK;
+    kf_status status = kf_function_prepare(online->function, launch, error);
+    if (status == KF_OK)
+        online->prepared_smem = launch->dynamic_smem;
+    return status;
+}
+
+/* Takes the step that the learner chooses. */
+static kf_status steer(kf_online *online, uint64_t items, struct CUstream_st *stream,
+                       kf_error *error)
+{
+    return_rest(online);
     if (online->lap_is_open)
         close_lap(online, false);
     if (online->points)
         items = online->points;
     if (items == 0) {
-        kf_launch nothing = kf_launch_of_nothing();
-        kf_sized_write(out, &nothing, sizeof nothing);
+        online->current.launch = kf_launch_of_nothing();
         return KF_OK;
     }
     kf_learner *learner = online->learner;
@@ -123,21 +167,34 @@ kf_status kf_online_begin(kf_online *online, uint64_t items, struct CUstream_st 
         learner = online->learner;
     }
 
-    int32_t index = learner->best;
+    int32_t candidate = learner->best;
     if (learner->rest) {
         learner->rest--;
     } else {
         online->stream = stream;
-        index = kf_learner_step(learner, items, stream, &online->lap_is_open);
+        candidate = kf_learner_step(learner, items, stream, &online->lap_is_open);
     }
     online->launches++;
-    write_launch(online, index, items, out);
-    if (out->dynamic_smem <= online->prepared_smem || !online->function)
-        return KF_OK;
-    kf_status status = kf_function_prepare(online->function, out, error);
-    if (status == KF_OK)
-        online->prepared_smem = out->dynamic_smem;
+    make_current(online, candidate, items);
+    kf_status status = prepare(online, error);
+    if (status == KF_OK && !online->lap_is_open)
+        take_rest(online);
     return status;
+}
+
+kf_status kf_online_begin(kf_online *online, uint64_t items, struct CUstream_st *stream,
+                          kf_launch *out, kf_error *error)
+{
+    if (!online || !out || (out->size != sizeof *out && !kf_sized_writable(out, KF_LAUNCH_FLOOR)))
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "give a tuner, and a launch from KF_LAUNCH_INIT");
+    kf_status status = coast(online, items) ? KF_OK : steer(online, items, stream, error);
+    if (status != KF_OK)
+        return status;
+    if (out->size == sizeof *out)
+        *out = online->current.launch;
+    else
+        kf_sized_write(out, &online->current.launch, sizeof *out);
+    return KF_OK;
 }
 
 void kf_online_end(kf_online *online)
@@ -146,22 +203,31 @@ void kf_online_end(kf_online *online)
         close_lap(online, true);
 }
 
-kf_status kf_online_launch(kf_online *online, uint64_t items, void **args,
-                           struct CUstream_st *stream, kf_error *error)
+static kf_status steer_and_launch(kf_online *online, uint64_t items, void **args,
+                                  struct CUstream_st *stream, kf_error *error)
 {
-    kf_launch launch = KF_LAUNCH_INIT;
-    kf_status status = kf_online_begin(online, items, stream, &launch, error);
+    kf_status status = steer(online, items, stream, error);
     if (status != KF_OK)
         return status;
-    status = kf_function_launch(online->function, &launch, stream, args, error);
+    status = kf_function_launch(online->function, &online->current.launch, stream, args, error);
     if (!online->lap_is_open)
         return status;
     close_lap(online, status == KF_OK);
     if (status == KF_OK)
         return status;
     /* The program must not lose its step to an experiment. */
-    write_launch(online, online->learner->best, items, &launch);
-    return kf_function_launch(online->function, &launch, stream, args, error);
+    make_current(online, online->learner->best, items);
+    return kf_function_launch(online->function, &online->current.launch, stream, args, error);
+}
+
+kf_status kf_online_launch(kf_online *online, uint64_t items, void **args,
+                           struct CUstream_st *stream, kf_error *error)
+{
+    if (!online)
+        return KF_FAIL(error, KF_ERR_ARGUMENT, "the tuner is NULL");
+    if (!coast(online, items))
+        return steer_and_launch(online, items, args, stream, error);
+    return kf_function_launch(online->function, &online->current.launch, stream, args, error);
 }
 
 kf_status kf_online_query(const kf_online *online, kf_online_state *out)

@@ -1,5 +1,6 @@
 /* First a survey: one time each for the candidates that the forecast can't rule out. Then a race:
- * more times, interleaved, for those that noise does not tell from the leader. */
+ * more times, interleaved, for those that noise does not tell from the leader. What the race leaves
+ * of its allowance goes to candidates that the survey passed over. */
 #include "tune/search.h"
 
 #include "model/rules.h"
@@ -14,16 +15,25 @@
 #define WORTH_HAVING 0.005 /* a smaller gain is a tie */
 #define USUAL_NOISE 0.01   /* of one time, until it is measured */
 #define LEAST_NOISE 0.002
-#define CLOSE 0.03
-#define DRIFT 0.06
+#define CLOSE 0.04
+#define DRIFT 0.1
+#define INTERRUPTED 0.08 /* one launch of a kernel with uneven work can differ by less */
+
+/* What a search may cost on a quiet GPU, where timing every candidate once costs 1. */
+#define PASSES 1.58
 
 /* In standard deviations. */
 #define SURVEY_DOUBTS 2.5
-#define RACE_DOUBTS 2.0
+#define RACE_DOUBTS 2.5
+#define LUCK_DOUBTS 1.5
+#define SURE_DOUBTS 4.0
 #define PROOF_DOUBTS 2.5
 #define SUSPICIOUS 3.0
 
 enum { MAX_SAMPLES = 24, MAX_GAPS = 63, MAX_RESTARTS = 3, PLANNED = 0 };
+
+/* Real kernels have narrow optima that no forecast foresees, so a few times settle nothing. */
+enum { SURVEY_BEFORE_RACE = 12, SURVEY_IN_ALL = 32 };
 
 typedef struct record {
     double samples[MAX_SAMPLES];
@@ -43,6 +53,7 @@ struct kf_search {
     double gaps[MAX_GAPS]; /* between successive times of one candidate */
     int32_t gap_count;
     double noise;
+    double spent_us; /* the sum of all times told */
     record records[];
 };
 
@@ -79,14 +90,25 @@ static bool is_timed(const record *r)
     return r->count && !r->dropped;
 }
 
+/* With `doubts` standard errors added to each time. KF_UNKNOWN if none is timed. */
+static int32_t fastest(const kf_search *search, double doubts)
+{
+    int32_t best = KF_UNKNOWN;
+    double least = INFINITY;
+    for (int32_t i = 0; i < search->space->count; i++) {
+        const record *r = &search->records[i];
+        double time = is_timed(r) ? r->time + doubts * search->noise / sqrt(r->count) : INFINITY;
+        if (time < least) {
+            least = time;
+            best = i;
+        }
+    }
+    return best;
+}
+
 static int32_t leader(const kf_search *search)
 {
-    const record *records = search->records;
-    int32_t best = KF_UNKNOWN;
-    for (int32_t i = 0; i < search->space->count; i++)
-        if (is_timed(&records[i]) && (best == KF_UNKNOWN || records[i].time < records[best].time))
-            best = i;
-    return best;
+    return fastest(search, 0);
 }
 
 /* The standard error of the difference of two times. */
@@ -101,8 +123,9 @@ static double robust_mean(const record *r, double noise)
     double sorted[MAX_SAMPLES], sum = 0;
     memcpy(sorted, r->samples, (size_t)r->count * sizeof *sorted);
     kf_median(sorted, r->count);
+    double most = sorted[(r->count - 1) / 2] + fmax(2 * SURE_DOUBTS * noise, INTERRUPTED);
     int32_t kept = 0;
-    while (kept < r->count && sorted[kept] <= sorted[(r->count - 1) / 2] + 4 * noise)
+    while (kept < r->count && sorted[kept] <= most)
         sum += sorted[kept++];
     return sum / kept;
 }
@@ -137,6 +160,7 @@ void kf_search_tell(kf_search *search, int32_t candidate, double time_us)
         measure_noise(search, time - r->samples[r->count - 1]);
     else
         r->suspicious = observe(search, candidate, time);
+    search->spent_us += time_us;
     r->samples[r->count++] = time;
     r->time = robust_mean(r, search->noise);
 }
@@ -164,15 +188,14 @@ static bool beats(const kf_search *search, const record *a, const record *b)
 int32_t kf_search_choice(const kf_search *search)
 {
     const record *planned = &search->records[PLANNED];
-    int32_t best = leader(search);
+    /* Of many that are about equal, the leader is mostly the luckiest. */
+    int32_t best = fastest(search, LUCK_DOUBTS);
     if (planned->dropped)
         return best;
     if (!planned->count || !beats(search, &search->records[best], planned))
         return PLANNED;
-    /* Of many that are about equal, the leader is mostly the luckiest. CUDA's is the safer one. */
-    const record *suggested = &search->records[search->suggested], *first = &search->records[best];
-    bool ties = is_timed(suggested) &&
-                suggested->time - first->time < fmax(WORTH_HAVING, doubt(search, suggested, first));
+    const record *suggested = &search->records[search->suggested];
+    bool ties = is_timed(suggested) && suggested->time - search->records[best].time < WORTH_HAVING;
     return ties && beats(search, suggested, planned) ? search->suggested : best;
 }
 
@@ -201,15 +224,14 @@ static int32_t most_hopeful(const kf_search *search, double time)
     return best;
 }
 
-static int32_t survey(kf_search *search, int32_t round[KF_MAX_ROUND])
+/* Up to `length` candidates. Until `floor` are surveyed, it rules none out. */
+static int32_t survey(kf_search *search, int32_t round[KF_MAX_ROUND], int32_t floor, int32_t length)
 {
     int32_t best = leader(search), count = 0;
-    double to_beat = best == KF_UNKNOWN ? INFINITY : search->records[best].time - WORTH_HAVING;
-    /* Real kernels have narrow optima that no forecast foresees, so a few times settle nothing. */
-    if (search->surveyed < kf_min(kf_max(search->space->count / 3, 32), search->most * 3 / 5))
+    double to_beat = best == KF_UNKNOWN ? INFINITY : search->records[best].time;
+    if (search->surveyed < kf_min(kf_max(search->space->count / 3, floor), search->most * 3 / 5))
         to_beat = INFINITY;
-    /* Short rounds at first, while each time teaches much. */
-    int64_t length = kf_min(KF_MAX_ROUND, 4 + search->surveyed / 4);
+    length = (int32_t)kf_min(length, KF_MAX_ROUND);
     for (; count < length && search->surveyed < search->most; search->surveyed++) {
         int32_t next = most_hopeful(search, to_beat);
         if (next == KF_UNKNOWN)
@@ -242,19 +264,38 @@ static double threat(const kf_search *search, int32_t candidate, const record *b
     return best->time - r->time + RACE_DOUBTS * doubt(search, r, best);
 }
 
-/* Launches for the race: what a quiet GPU needs, and more with noise. */
-static double race_allowance(const kf_search *search)
+/* The least that timing every candidate once would take, where none beats `best`. */
+static double pass_us(const kf_search *search, double best)
 {
-    double quiet = fmax(1.5 * search->space->count - search->surveyed, 12);
-    double loudness = search->noise / 0.04;
-    return fmin(quiet, search->most) * fmin(fmax(loudness * loudness, 1), 6);
+    double sum = 0;
+    for (int32_t i = 0; i < search->space->count; i++) {
+        const record *r = &search->records[i];
+        sum += exp(r->count ? r->time
+                            : fmax(best, kf_forecast_hope(search->forecast, i, SURE_DOUBTS)));
+    }
+    return sum;
+}
+
+/* How many more times it may ask for: what a quiet GPU needs, and more with noise. */
+static double allowance(const kf_search *search)
+{
+    int32_t first = leader(search);
+    if (first == KF_UNKNOWN)
+        return 0;
+    double best = search->records[first].time;
+    /* Two warm-ups come before the search. */
+    double left_us = PASSES * pass_us(search, best) - search->spent_us -
+                     2 * exp(search->records[PLANNED].time);
+    double quiet = fmax(search->raced + left_us / exp(best + CLOSE), 12);
+    double loudness = search->noise / 0.05;
+    return fmin(quiet, search->most) * fmin(fmax(loudness * loudness, 1), 6) - search->raced;
 }
 
 /* KF_UNKNOWN if there is none. The leader is first in the round. */
 static int32_t greatest_threat(const kf_search *search, const int32_t *round, int32_t count)
 {
     /* Until the noise is measured, it may be more than usual. */
-    double greatest = search->race_rounds ? WORTH_HAVING : -CLOSE;
+    double greatest = search->race_rounds < 2 ? -CLOSE : 0;
     int32_t found = KF_UNKNOWN;
     for (int32_t i = 0; i < search->space->count; i++) {
         double value = threat(search, i, &search->records[round[0]]);
@@ -272,11 +313,11 @@ static int32_t greatest_threat(const kf_search *search, const int32_t *round, in
 static int32_t race(kf_search *search, int32_t round[KF_MAX_ROUND])
 {
     int32_t first = round[0] = leader(search), count = 1;
-    double left = race_allowance(search) - search->raced;
-    if (first == KF_UNKNOWN || left < 2)
+    double left = allowance(search);
+    if (left < 2)
         return 0;
     /* The field narrows as the launches run out, so that the last of them decide something. */
-    int32_t field = (int32_t)fmin(fmax(left / 3, 2), KF_MAX_ROUND);
+    int32_t field = (int32_t)fmin(fmax(left / 3.5, 2), KF_MAX_ROUND);
     while (count < field && (round[count] = greatest_threat(search, round, count)) != KF_UNKNOWN)
         count++;
     if (count == 1 && search->records[first].count > 1)
@@ -308,6 +349,7 @@ static void start_again(kf_search *search)
     kf_forecast_clear(search->forecast);
     search->surveyed = search->raced = search->race_rounds = search->gap_count = 0;
     search->noise = USUAL_NOISE;
+    search->spent_us = 0;
     search->restarts++;
 }
 
@@ -315,6 +357,12 @@ int32_t kf_search_ask(kf_search *search, int32_t round[KF_MAX_ROUND])
 {
     if (search->race_rounds == 1 && search->restarts < MAX_RESTARTS && has_drifted(search))
         start_again(search);
-    int32_t count = search->race_rounds ? 0 : survey(search, round);
-    return count ? count : race(search, round);
+    /* Short rounds at first, while each time teaches much. */
+    int32_t count = search->race_rounds
+                        ? 0
+                        : survey(search, round, SURVEY_BEFORE_RACE, 4 + search->surveyed / 4);
+    if (!count)
+        count = race(search, round);
+    /* A newcomer may lead, so some of the allowance stays for its race. */
+    return count ? count : survey(search, round, SURVEY_IN_ALL, (int32_t)allowance(search) - 4);
 }

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define KB 1024
 #define NOTABLE_UNTOUCHED KB
 #define NOTABLE_L1 (16 * KB)
 #define FIRST_WITH_TENSOR_COPIES 90

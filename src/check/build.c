@@ -103,15 +103,15 @@ static void group(kf_build *build, const kf_entry **entries, const size_t *numbe
 /* Frees `entries`. */
 static bool index_entries(kf_build *build, const kf_entry **entries, size_t count)
 {
-    size_t *numbers = kf_list_new(count, sizeof *numbers);
+    size_t *numbers = kf_array_new(count, sizeof *numbers);
     struct lh_table *seen = lh_kptr_table_new(1024, NULL);
     bool ok = entries && numbers && seen && build->modules;
     for (size_t i = 0; ok && i < count; i++)
         ok = (numbers[i] = number_entry(build, seen, entries[i])) != KF_NO_STRING;
     if (seen)
         lh_table_free(seen);
-    build->entries = kf_list_new(count, sizeof(kf_entry *));
-    build->kernels = kf_list_new(build->names.count, sizeof *build->kernels);
+    build->entries = kf_array_new(count, sizeof(kf_entry *));
+    build->kernels = kf_array_new(build->names.count, sizeof *build->kernels);
     ok = ok && build->entries && build->kernels;
     if (ok)
         group(build, entries, numbers, count);
@@ -122,7 +122,7 @@ static bool index_entries(kf_build *build, const kf_entry **entries, size_t coun
 
 static kf_build with_modules(size_t count)
 {
-    return (kf_build){.modules = kf_list_new(count, sizeof(kf_module *)), .module_count = count};
+    return (kf_build){.modules = kf_array_new(count, sizeof(kf_module *)), .module_count = count};
 }
 
 bool kf_build_of_binary(const kf_binary *binary, kf_build *out)
@@ -131,7 +131,7 @@ bool kf_build_of_binary(const kf_binary *binary, kf_build *out)
     for (size_t i = 0; out->modules && i < out->module_count; i++)
         out->modules[i] = kf_binary_module(binary, i);
     size_t count = kf_binary_entry_count(binary);
-    const kf_entry **entries = kf_list_new(count, sizeof(kf_entry *));
+    const kf_entry **entries = kf_array_new(count, sizeof(kf_entry *));
     for (size_t i = 0; entries && i < count; i++)
         entries[i] = kf_binary_entry(binary, i);
     return index_entries(out, entries, count);
@@ -142,7 +142,7 @@ bool kf_build_of_listing(const kf_saved_listing *listing, kf_build *out)
     *out = with_modules(listing->module_count);
     for (size_t i = 0; out->modules && i < out->module_count; i++)
         out->modules[i] = &listing->modules[i];
-    const kf_entry **entries = kf_list_new(listing->entry_count, sizeof(kf_entry *));
+    const kf_entry **entries = kf_array_new(listing->entry_count, sizeof(kf_entry *));
     for (size_t i = 0; entries && i < listing->entry_count; i++)
         entries[i] = &listing->entries[i].entry;
     return index_entries(out, entries, listing->entry_count);
@@ -187,7 +187,7 @@ size_t kf_build_architectures(const kf_build *build, const kf_build *other, kf_g
 bool kf_build_load(kf_build *build, kf_gpus gpus)
 {
     build->gpu_count = gpus.count;
-    if (!(build->images = kf_list_new(build->module_count * gpus.count, sizeof *build->images)))
+    if (!(build->images = kf_array_new(build->module_count * gpus.count, sizeof *build->images)))
         return false;
     int32_t *image = build->images;
     for (size_t i = 0; i < build->module_count; i++)

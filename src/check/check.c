@@ -259,11 +259,11 @@ bool kf_check_run(kf_check *check)
     const kf_project *project = check->project;
     kf_checker checker = {.check = check,
                           .verdict = KF_VERDICT_INIT,
-                          .acceptance_used = kf_list_new(project->acceptance_count, sizeof(bool)),
+                          .acceptance_used = kf_array_new(project->acceptance_count, sizeof(bool)),
                           .declared =
-                              kf_list_new(project->declaration_count, sizeof(kf_declaration *))};
-    survey seen = {.declaration_used = kf_list_new(project->declaration_count, sizeof(bool)),
-                   .caveats = kf_list_new(check->gpus.count, sizeof(kf_verdict))};
+                              kf_array_new(project->declaration_count, sizeof(kf_declaration *))};
+    survey seen = {.declaration_used = kf_array_new(project->declaration_count, sizeof(bool)),
+                   .caveats = kf_array_new(check->gpus.count, sizeof(kf_verdict))};
     bool ok = kf_matcher_init(&seen.matcher, check->baseline ? check->baseline : &nothing,
                               check->build) &&
               checker.acceptance_used && checker.declared && seen.declaration_used && seen.caveats;

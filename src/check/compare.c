@@ -12,9 +12,9 @@ static const uint32_t usual_blocks[] = {256, 128, 512, 1024};
 bool kf_matcher_init(kf_matcher *matcher, const kf_build *old, const kf_build *new)
 {
     *matcher =
-        (kf_matcher){old, new, kf_list_new(old->most_copies + new->most_copies, sizeof(kf_pair)),
-                     kf_list_new(old->most_copies, sizeof(kf_entry *)),
-                     kf_list_new(new->most_copies, sizeof(kf_entry *))};
+        (kf_matcher){old, new, kf_array_new(old->most_copies + new->most_copies, sizeof(kf_pair)),
+                     kf_array_new(old->most_copies, sizeof(kf_entry *)),
+                     kf_array_new(new->most_copies, sizeof(kf_entry *))};
     return matcher->pairs && matcher->old_left && matcher->new_left;
 }
 

@@ -261,8 +261,8 @@ static int by_library(const void *left, const void *right)
 void kf_check_coverage(kf_checker *checker)
 {
     const kf_build *build = checker->check->build;
-    holding *holdings = kf_list_new(build->module_count + build->entry_count, sizeof *holdings);
-    const kf_entry **room = kf_list_new(build->most_copies, sizeof(kf_entry *));
+    holding *holdings = kf_array_new(build->module_count + build->entry_count, sizeof *holdings);
+    const kf_entry **room = kf_array_new(build->most_copies, sizeof(kf_entry *));
     if (holdings && room && hold_modules(checker->check, holdings)) {
         holding *end = holdings + build->module_count;
         for (size_t i = 0; i < build->names.count; i++)

@@ -40,7 +40,7 @@ static bool add(kf_diff *diff, size_t first, kf_change change)
     }
     change.position = diff->count;
     kf_gpu_set_add(&change.gpus, change.gpu);
-    kf_change *slot = KF_LIST_ADD(diff->changes, diff->count);
+    kf_change *slot = KF_ARRAY_ADD(diff->changes, diff->count);
     if (slot)
         *slot = change;
     return slot;

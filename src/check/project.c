@@ -1,7 +1,7 @@
 #include "check/project.h"
 
+#include "check/array.h"
 #include "check/fields.h"
-#include "check/list.h"
 #include "model/rules.h"
 
 #include <fnmatch.h>
@@ -77,7 +77,7 @@ static void *room_for(const kf_field *list, size_t limit, size_t element_size, s
 {
     if (kf_field_length(list) > limit)
         kf_field_fail(*list, "longer than the limit of %zu", limit);
-    void *elements = kf_list_new(kf_field_length(list), element_size);
+    void *elements = kf_array_new(kf_field_length(list), element_size);
     *count = kf_field_allocated(list, elements) ? kf_field_length(list) : 0;
     return elements;
 }

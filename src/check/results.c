@@ -45,7 +45,7 @@ void kf_checker_add(kf_checker *checker, kf_result result)
         at--;
     if (at == reach) {
         result.position = check->count;
-        kf_result *slot = KF_LIST_ADD(check->results, check->count);
+        kf_result *slot = KF_ARRAY_ADD(check->results, check->count);
         if (!slot) {
             checker->out_of_memory = true;
             return;

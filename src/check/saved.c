@@ -60,7 +60,7 @@ static place read_place(reading *state, const kf_field *object)
 
 static kf_module *add_module(kf_saved_listing *listing, const kf_field *object, place where)
 {
-    kf_module *module = KF_LIST_ADD(listing->modules, listing->module_count);
+    kf_module *module = KF_ARRAY_ADD(listing->modules, listing->module_count);
     if (kf_field_allocated(object, module))
         *module = (kf_module){.size = sizeof *module,
                               .file = where.file,
@@ -75,7 +75,7 @@ static void add_target(const kf_field *object, kf_module *module, kf_target targ
     if (module->target_count == KF_MAX_IMAGES)
         kf_field_fail(*object, "more than %d images in one module", KF_MAX_IMAGES);
     else if (kf_field_allocated(object,
-                                kf_list_grow(&targets, module->target_count, sizeof target)))
+                                kf_array_grow(&targets, module->target_count, sizeof target)))
         targets[module->target_count++] = target;
     module->targets = targets;
 }
@@ -167,7 +167,7 @@ static bool read_name(reading *state, const kf_field *object, kf_listed *listed)
     const char *symbol = kf_field_text(kf_field_required(object, "name"), "");
     size_t known = symbols->count;
     size_t number = kf_strings_add(symbols, symbol, strlen(symbol));
-    if (number == known && kf_list_grow(&state->demangled, known, sizeof(char *))) {
+    if (number == known && kf_array_grow(&state->demangled, known, sizeof(char *))) {
         char *demangled = kf_demangle(symbol);
         state->demangled[known++] =
             demangled ? kept(state, *object, demangled) : symbols->texts[number];
@@ -196,8 +196,8 @@ static void read_kernel(reading *state, const kf_field *object)
         (state->pattern && !kf_entry_matches(&listed.entry, state->pattern)))
         return;
     size_t count = listing->entry_count;
-    if (!kf_field_allocated(object, kf_list_grow(&state->places, count, sizeof where) &&
-                                        kf_list_grow(&listing->entries, count, sizeof listed)))
+    if (!kf_field_allocated(object, kf_array_grow(&state->places, count, sizeof where) &&
+                                        kf_array_grow(&listing->entries, count, sizeof listed)))
         return;
     state->places[count] = where;
     listing->entries[listing->entry_count++] = listed;

@@ -2,7 +2,7 @@
 #ifndef KF_CHECK_SAVED_H
 #define KF_CHECK_SAVED_H
 
-#include "check/list.h"
+#include "check/array.h"
 
 #include <kernfit/binary.h>
 

@@ -15,7 +15,6 @@
 
 #include <stdio.h>
 
-#define KB 1024
 #define REGS_PER_SM 65536
 #define CLUSTER_BLOCKS_PER_SM 8 /* measured on 9.0 */
 

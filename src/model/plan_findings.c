@@ -1,10 +1,9 @@
 /* What a user must know about a plan, or about why there is none. */
 #include "model/explain.h"
 #include "model/plan.h"
+#include "model/rules.h"
 
 #include <string.h>
-
-#define KB 1024
 
 static void explain_too_few_blocks(const kf_trial *trial, const kf_wishes *wishes)
 {

@@ -7,6 +7,8 @@
 
 #include <kernfit/model.h>
 
+#define KB 1024
+
 /* The same from 5.0 to 12.1 (CUDA Programming Guide, technical specifications). */
 enum {
     KF_WARP = 32,
@@ -23,9 +25,9 @@ enum {
     KF_MAX_STACK = 512 * 1024
 };
 
-#define KF_DEFAULT_MIN_BLOCK                                                                       \
-    128 /* ours, not the hardware's: smaller blocks are slow to schedule                           \
-         */
+/* Ours, not the hardware's: smaller blocks are slow to schedule. */
+#define KF_DEFAULT_MIN_BLOCK 128
+
 #if defined(__GNUC__)
 #define KF_RARE(condition) __builtin_expect(!!(condition), 0)
 #else

@@ -1,7 +1,7 @@
 /* What a launch that runs wastes. docs/findings.md gives each threshold. */
 #include "model/explain.h"
+#include "model/rules.h"
 
-#define KB 1024
 #define FEW_REGISTERS 4
 #define FEW_BYTES KB         /* or a sixteenth of the block's, if that is more */
 #define NOTABLE_L1 (16 * KB) /* less than this is not worth a finding */

@@ -1,5 +1,6 @@
 /* The short report: what the user can act on, worst first, and a line for the rest. */
 #include "model/explain.h"
+#include "model/rules.h"
 #include "report/audit.h"
 #include "report/table.h"
 #include "report/text.h"
@@ -10,7 +11,6 @@
 #define ERROR_CASES_SHOWN 10
 #define CHANGES_SHOWN 10
 #define KERNELS_SHOWN 5
-#define KB 1024
 
 /* `subject` may be NULL. */
 static void print_line(FILE *out, const char *lead, const char *subject, const char *words)

@@ -1,4 +1,5 @@
 #include "model/explain.h"
+#include "model/rules.h"
 #include "report/audit.h"
 
 #include <stdarg.h>
@@ -8,7 +9,6 @@
 #define HINT_PERCENT 25
 #define HINT_LAUNCHES 1000 /* a shorter run is mostly set-up */
 #define SHORT_NS 5000      /* about what a launch costs the host */
-#define KB 1024
 
 KF_PRINTF(2, 3) static const char *append(char text[KF_SENTENCE_SIZE], const char *format, ...)
 {

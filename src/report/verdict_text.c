@@ -1,8 +1,7 @@
 #include "model/explain.h"
+#include "model/rules.h"
 #include "report/text.h"
 #include "report/verdict.h"
-
-#define KB 1024
 
 static void label(FILE *out, const char *text)
 {

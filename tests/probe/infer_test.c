@@ -1,5 +1,6 @@
 /* The probe's inference and its census, on simulated GPUs that are unlike the one we have. */
 #include "model/error.h"
+#include "model/rules.h"
 #include "model/verdict.h"
 #include "probe/census.h"
 #include "probe/infer.h"
@@ -9,8 +10,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-
-#define KB 1024
 
 static simulated gpu;
 static kf_verdict notes = KF_VERDICT_INIT;

@@ -18,7 +18,7 @@ static kf_gpus gpus_to_check(const cli_args *args)
 static void add_errors(const char ***errors, size_t *count, const kf_binary *binary)
 {
     for (size_t i = 0; binary && kf_binary_problem(binary, i); i++) {
-        const char **slot = cli_allocated(KF_LIST_ADD(*errors, *count));
+        const char **slot = cli_allocated(KF_ARRAY_ADD(*errors, *count));
         *slot = kf_binary_problem(binary, i)->message;
     }
 }

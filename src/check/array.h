@@ -1,20 +1,20 @@
 /* Arrays that grow, and strings that are numbered as they are first seen. */
-#ifndef KF_CHECK_LIST_H
-#define KF_CHECK_LIST_H
+#ifndef KF_CHECK_ARRAY_H
+#define KF_CHECK_ARRAY_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
 /* Makes room for element `count` of *array, which has only ever grown by this call, and zeroes it.
  * `array` is the address of the pointer. False if out of memory. */
-bool kf_list_grow(void *array, size_t count, size_t element_size);
+bool kf_array_grow(void *array, size_t count, size_t element_size);
 
 /* Appends a zeroed element and gives its address; NULL if out of memory. */
-#define KF_LIST_ADD(array, count)                                                                  \
-    (kf_list_grow(&(array), count, sizeof *(array)) ? &(array)[(count)++] : NULL)
+#define KF_ARRAY_ADD(array, count)                                                                 \
+    (kf_array_grow(&(array), count, sizeof *(array)) ? &(array)[(count)++] : NULL)
 
 /* calloc, but NULL only ever means out of memory. */
-void *kf_list_new(size_t count, size_t element_size);
+void *kf_array_new(size_t count, size_t element_size);
 
 /* Starts zeroed. */
 typedef struct kf_strings {

@@ -1,4 +1,4 @@
-#include "check/list.h"
+#include "check/array.h"
 
 #include "binary/bytes.h"
 
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool kf_list_grow(void *array, size_t count, size_t element_size)
+bool kf_array_grow(void *array, size_t count, size_t element_size)
 {
     char *elements;
     memcpy(&elements, array, sizeof elements);
@@ -18,7 +18,7 @@ bool kf_list_grow(void *array, size_t count, size_t element_size)
     return true;
 }
 
-void *kf_list_new(size_t count, size_t element_size)
+void *kf_array_new(size_t count, size_t element_size)
 {
     return calloc(count ? count : 1, element_size);
 }
@@ -33,7 +33,7 @@ size_t kf_strings_find(const kf_strings *strings, const char *text)
 static bool insert(kf_strings *strings, char *text)
 {
     if ((!strings->table && !(strings->table = lh_kchar_table_new(64, NULL))) ||
-        !kf_list_grow(&strings->texts, strings->count, sizeof text) ||
+        !kf_array_grow(&strings->texts, strings->count, sizeof text) ||
         lh_table_insert(strings->table, text, (void *)(uintptr_t)strings->count) != 0)
         return false;
     strings->texts[strings->count++] = text;

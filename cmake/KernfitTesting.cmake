@@ -12,6 +12,7 @@
 
 enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF) # puts -std on the command line, so that clang-tidy too reads C++17
 set(CMAKE_CUDA_STANDARD 17)
 
 include(CheckLanguage)

@@ -1,4 +1,4 @@
-// CUDA's suggestion, 256 threads, the planner, the tuner and an exhaustive search, side by side.
+// CUDA's suggestion, 256 threads, the planner, both tuners and an exhaustive search, side by side.
 //
 //     bench_tune [--scale X] [--trials N] [--record FILE] [WORKLOAD...]
 //
@@ -42,6 +42,7 @@ const struct {
 
 constexpr int kPasses = 8; // of the exhaustive search, the first a warm-up
 constexpr int kRetimings = 21;
+constexpr int kMostSteps = 10'000;
 
 using Times = std::vector<double>;
 
@@ -126,11 +127,33 @@ public:
         kf_tune_table *table;
         MUST(kf_tune(function, &work->wishes, &work->tuning, &launch, &table, nullptr));
         *gpu_ms = table->gpu_ms;
+        noisy_searches += (table->flags & KF_TABLE_NOISY) != 0;
         int trials = 0;
         for (int i = 0; i < table->row_count; i++)
             trials += table->rows[i]->samples;
         repeats = std::max(repeats, table->launches / trials);
         kf_tune_table_free(table);
+        return launch;
+    }
+
+    // What the online tuner settles on, in a program that waits for the GPU every 8 steps.
+    kf_launch learned() const
+    {
+        kf_online *online;
+        kf_online_state state = KF_ONLINE_STATE_INIT;
+        kf_launch launch = KF_LAUNCH_INIT;
+        cudaStream_t stream = job.tuning.stream;
+        MUST(kf_online_create(function, &work->wishes, &work->tuning, &online, nullptr));
+        while (!state.settled && state.launches < kMostSteps) {
+            for (int step = 0; step < 8; step++)
+                MUST(
+                    kf_online_launch(online, work->wishes.items, job.tuning.args, stream, nullptr));
+            MUST(cudaStreamSynchronize(stream));
+            MUST(kf_online_query(online, &state));
+        }
+        CHECK(state.settled);
+        MUST(kf_online_begin(online, work->wishes.items, stream, &launch, nullptr));
+        kf_online_destroy(online);
         return launch;
     }
 
@@ -227,6 +250,7 @@ public:
 
     kf_tune_job job;
     kf_space space;
+    int noisy_searches = 0;
 
 private:
     void launch(const kf_launch &config) const
@@ -241,19 +265,20 @@ private:
     std::mt19937 random;
 };
 
-enum Column { kCuda, kFixed, kPlanned, kExhaustive, kTuned };
+enum Column { kCuda, kFixed, kPlanned, kOnline, kExhaustive, kTuned };
+constexpr Column kRatios[] = {kCuda, kFixed, kPlanned, kOnline, kTuned};
 
 struct Totals {
     double log_sums[kTuned + 1] = {};
     double worst_cost = 0;
-    int cases = 0, answers = 0, within_2_percent = 0, behind_cuda = 0;
+    int cases = 0, answers = 0, within_2_percent = 0, behind_cuda = 0, noisy = 0;
 };
 
 void compare(Case &c, const std::string &name, int trials, Totals *totals)
 {
     double exhaustive_ms = 0, tuned_ms = 0;
     std::vector<kf_launch> launches = {c.plain(c.job.suggested_threads), c.plain(256),
-                                       c.space.candidates[0].launch, kf_launch()};
+                                       c.space.candidates[0].launch, c.learned(), kf_launch()};
     for (int trial = 0; trial < trials; trial++) {
         double ms;
         launches.push_back(c.tuned(&ms));
@@ -272,7 +297,7 @@ void compare(Case &c, const std::string &name, int trials, Totals *totals)
 
     std::printf("| %-10s | %10llu | %4d | %7.2f |", name.c_str(),
                 (unsigned long long)kf_job_items(&c.job), c.space.count, times[kExhaustive]);
-    for (Column column : {kCuda, kFixed, kPlanned, kTuned}) {
+    for (Column column : kRatios) {
         std::printf(" %5.3f |", times[column] / times[kExhaustive]);
         totals->log_sums[column] += std::log(times[column] / times[kExhaustive]);
     }
@@ -281,6 +306,7 @@ void compare(Case &c, const std::string &name, int trials, Totals *totals)
                 describe(launches[kExhaustive], c.job.gpu.sms).c_str());
     std::fflush(stdout);
     totals->worst_cost = std::max(totals->worst_cost, tuned_ms / exhaustive_ms);
+    totals->noisy += c.noisy_searches;
     totals->cases++;
     for (int column = 0; column <= kTuned; column++)
         CHECK(c.is_right(launches[column]));
@@ -289,13 +315,14 @@ void compare(Case &c, const std::string &name, int trials, Totals *totals)
 void print_totals(const Totals &totals)
 {
     std::printf("| geometric mean | | | |");
-    for (Column column : {kCuda, kFixed, kPlanned, kTuned})
+    for (Column column : kRatios)
         std::printf(" %5.3f |", std::exp(totals.log_sums[column] / totals.cases));
     std::printf(
         " | | |\n\nOf %d answers of the tuner, %d are within 2%% of the exhaustive best and "
         "%d over 1%% behind CUDA's.\nIts dearest search took %.1f%% of the GPU time of the "
-        "exhaustive one.\n",
-        totals.answers, totals.within_2_percent, totals.behind_cuda, 100 * totals.worst_cost);
+        "exhaustive one, and %d found the GPU noisy.\n",
+        totals.answers, totals.within_2_percent, totals.behind_cuda, 100 * totals.worst_cost,
+        totals.noisy);
 }
 
 } // namespace
@@ -323,9 +350,10 @@ int main(int argc, char **argv)
     cudaStream_t stream;
     MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
 
-    std::puts("| Workload | Items | Candidates | Exhaustive, µs | CUDA | 256 | Plan | Tuner | "
-              "Its GPU time | Its launch | Exhaustive launch |\n"
-              "|---|--:|--:|--:|--:|--:|--:|--:|--:|---|---|");
+    std::puts(
+        "| Workload | Items | Candidates | Exhaustive, µs | CUDA | 256 | Plan | Online | Tuner | "
+        "Its GPU time | Its launch | Exhaustive launch |\n"
+        "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|---|");
     Totals totals;
     for (const auto &workload : kWorkloads) {
         std::string name = workload.name;

@@ -1,4 +1,5 @@
-// What a settled online tuner adds to a launch, on the host, while the count of items keeps changing.
+// What a settled online tuner adds to a launch, on the host, while the count of items keeps
+// changing.
 #include "support/gpu.cuh"
 
 #include <kernfit/tune.hpp>

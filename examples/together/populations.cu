@@ -3,8 +3,7 @@
 // ones.
 #include "support/gpu.cuh"
 
-#include <kernfit/kernfit.hpp>
-#include <kernfit/together.h>
+#include <kernfit/together.hpp>
 
 #include <algorithm>
 #include <vector>
@@ -49,7 +48,8 @@ struct outcome {
 };
 
 static outcome run(const char *how, const std::vector<step_function> &steps,
-                   const kf::launch *launches, const std::vector<cudaStream_t> &streams)
+                   const std::vector<kf::launch> &launches,
+                   const std::vector<cudaStream_t> &streams)
 {
     unsigned *agents;
     span *ran;
@@ -83,50 +83,50 @@ static outcome run(const char *how, const std::vector<step_function> &steps,
     return result;
 }
 
+static outcome run_apart(const kf::partition &parts)
+{
+    std::vector<step_function> steps;
+    std::vector<kf::launch> launches;
+    std::vector<cudaStream_t> streams;
+    for (size_t i = 0; i != parts.size(); i++) {
+        steps.emplace_back(wander, parts.lookup(i));
+        launches.push_back(parts.launch(i));
+        streams.push_back(parts.stream(i));
+        std::printf("population %zu has %d SMs\n", i, parts.sms(i));
+    }
+    return run("on separate SMs", steps, launches, streams);
+}
+
 int main()
 {
     support::require_gpu();
     const step_function step(wander);
-    kf::wishes wishes[populations];
-    kf::launch launches[populations];
-    kf_member members[populations];
-    std::vector<step_function> steps(populations, step);
-    std::vector<cudaStream_t> streams(populations);
-    for (size_t i = 0; i != populations; i++) {
-        wishes[i].items = counts[i];
-        wishes[i].flags = KF_WISH_GRID_STRIDE;
-        launches[i] = step.plan(wishes[i]);
-        members[i] = KF_MEMBER_INIT;
-        members[i].kernel = &step.kernel();
-        members[i].wishes = &wishes[i];
-        members[i].launch = &launches[i];
+    const std::vector<step_function> steps(populations, step);
+    std::vector<kf::member> members;
+    std::vector<kf::launch> alone;
+    for (unsigned count : counts) {
+        kf::wishes wishes;
+        wishes.items = count;
+        wishes.flags = KF_WISH_GRID_STRIDE;
+        members.emplace_back(step, wishes);
+        alone.push_back(step.plan(wishes));
     }
-    const outcome in_turn = run("in turn", steps, launches, streams);
+    std::vector<cudaStream_t> streams(populations);
+    const outcome in_turn = run("in turn", steps, alone, streams);
     CHECK(in_turn.overlap_us <= 0);
 
-    MUST(kf_plan_together(&step.gpu(), members, populations, nullptr));
     for (cudaStream_t &stream : streams)
         MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    const outcome together = run("on shared SMs", steps, launches, streams);
+    const outcome together =
+        run("on shared SMs", steps, kf::plan_together(step.gpu(), members), streams);
     CHECK(together.agents == in_turn.agents && together.overlap_us > 0);
 
-    kf_partition *partition;
-    kf_error error;
-    kf_status status = kf_partition_open(0, members, populations, &partition, nullptr, &error);
-    if (status != KF_OK) {
-        std::puts(error.message);
-        CHECK(status == KF_ERR_UNSUPPORTED || status == KF_ERR_NO_PLAN);
-        return support::summary();
+    try {
+        const outcome apart = run_apart(kf::partition(0, members));
+        CHECK(apart.agents == in_turn.agents && apart.overlap_us > 0);
+    } catch (const kf::error &failure) {
+        std::puts(failure.what());
+        CHECK(failure.status == KF_ERR_UNSUPPORTED || failure.status == KF_ERR_NO_PLAN);
     }
-    for (size_t i = 0; i != populations; i++) {
-        kf::lookup in_part;
-        in_part.stream = streams[i] = kf_partition_stream(partition, i);
-        steps[i] = step_function(wander, in_part);
-        std::printf("population %zu has %d SMs\n", i, members[i].sms);
-    }
-    const outcome apart = run("on separate SMs", steps, launches, streams);
-    CHECK(apart.agents == in_turn.agents && apart.overlap_us > 0);
-    steps.clear();
-    kf_partition_close(partition);
     return support::summary();
 }

@@ -68,6 +68,18 @@ inline void require(kf_status status, const kf_error &cause)
         throw error(status, cause.message, cause.cuda_error);
 }
 
+// The errors of a verdict in words, with the last one's help.
+inline error no_plan(const verdict &why)
+{
+    std::string message, help;
+    for (const kf_finding &finding : why)
+        if (finding.severity == KF_ERROR) {
+            message.append(message.empty() ? "" : "; ").append(finding.message);
+            help = finding.help;
+        }
+    return {KF_ERR_NO_PLAN, help.empty() ? message : message + "; " + help, why.error};
+}
+
 // Opens a handle with `open`, which takes the last two arguments of kf_function_open.
 template <class Open>
 std::shared_ptr<kf_function> open_function(Open open)
@@ -193,10 +205,7 @@ private:
         kf::launch nearest;
         verdict why;
         kf_function_plan(get(), &wanted, &nearest, &why);
-        std::string message = why.findings[0].message;
-        if (why.findings[0].help[0])
-            message.append("; ").append(why.findings[0].help);
-        throw error(KF_ERR_NO_PLAN, message, why.error);
+        throw detail::no_plan(why);
     }
 
     std::shared_ptr<kf_function> handle;

@@ -116,8 +116,9 @@ typedef struct kf_tune_row {
 } kf_tune_row;
 
 enum {
-    KF_TABLE_FROM_CACHE = 1 << 0, /* nothing was launched, and the one row is the cache's */
-    KF_TABLE_OUT_OF_TIME = 1 << 1 /* the budget ended the search */
+    KF_TABLE_FROM_CACHE = 1 << 0,  /* nothing was launched, and the one row is the cache's */
+    KF_TABLE_OUT_OF_TIME = 1 << 1, /* the budget ended the search */
+    KF_TABLE_NOISY = 1 << 2        /* times varied as on a busy GPU, so the answer is not cached */
 };
 
 typedef struct kf_tune_table {

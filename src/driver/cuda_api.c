@@ -3,10 +3,13 @@
 #include "model/error.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define REQUIRED(name, suffix, ...) {"cu" #name #suffix, offsetof(kf_cuda_api, name), true},
@@ -22,6 +25,15 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static kf_cuda_api api;
 static kf_error failure;
 static atomic_bool initialised;
+
+static const char *file_of(void *library)
+{
+    static char path[PATH_MAX];
+    struct link_map *map;
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && realpath(map->l_name, path)
+               ? basename(path)
+               : NULL;
+}
 
 /* The library is never closed: the driver has threads and exit handlers of its own. */
 static void open_driver(void)
@@ -42,6 +54,7 @@ static void open_driver(void)
         memcpy((char *)&api + symbols[i].offset, &address, sizeof address);
     }
     api.DriverGetVersion(&api.version);
+    api.file = file_of(library);
 }
 
 kf_status kf_cuda_symbols(const kf_cuda_api **out, kf_error *error)

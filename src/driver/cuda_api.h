@@ -105,6 +105,9 @@ extern "C" {
 
 typedef struct kf_cuda_api {
     int version; /* 12040 for CUDA 12.4 */
+    /* "libcuda.so.580.65.06": no call tells the driver's release, but its file's name does. NULL if
+     * the file is gone. */
+    const char *file;
     KF_CUDA_REQUIRED(KF_CUDA_MEMBER)
     KF_CUDA_OPTIONAL(KF_CUDA_MEMBER)
 } kf_cuda_api;

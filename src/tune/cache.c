@@ -93,6 +93,7 @@ static json_object *key_of(const kf_tune_job *job)
     kf_json_put(key, "gpu", kf_json_text(job->gpu.name));
     kf_json_put(key, "sms", kf_json_known(job->gpu.sms));
     kf_json_put(key, "driver", kf_json_known(job->gpu.driver_version));
+    kf_json_put(key, "driver_file", kf_json_text(job->driver_file));
     kf_json_put(key, "size_class", kf_json_known(kf_size_class(kf_job_items(job))));
     kf_json_put(key, "tag", kf_json_text(job->tuning.tag));
     kf_json_put(key, "conditions", conditions(job));
@@ -243,7 +244,7 @@ bool kf_cache_find(const kf_tune_job *job, kf_choice *out)
     json_object *key = key_of(job), *entry = NULL;
     if (locate(job, key, folder, path, &error) == KF_OK &&
         kf_cache_read(path, &entry, out, &error) == KF_ENTRY_DAMAGED)
-        kf_job_warn(job, "tuning again, since a cache entry is damaged", &error);
+        kf_job_warn(job, "tuning again, since a cache entry is damaged", error.message);
     bool found = entry && json_object_equal(key, json_object_object_get(entry, "key"));
     json_object_put(entry);
     json_object_put(key);
@@ -309,6 +310,6 @@ void kf_cache_store(const kf_tune_job *job, const kf_choice *choice)
     kf_error error;
     json_object *entry = entry_of(job, choice);
     if (write_entry(job, entry, &error) != KF_OK)
-        kf_job_warn(job, "the tuned launch is not cached", &error);
+        kf_job_warn(job, "the tuned launch is not cached", error.message);
     json_object_put(entry);
 }

@@ -43,8 +43,7 @@ static void describe(const kf_candidate *candidate, double *feature)
     *feature = log2(candidate->blocks_per_sm) * 0.4;
 }
 
-/* Few threads hide little latency, the busiest SM sets the time, and a block costs time to start.
- */
+/* Few threads hide little latency, the busiest SM sets the time, and a block is slow to start. */
 static double prior_of(const kf_candidate *candidate)
 {
     double threads = (double)kf_volume(candidate->launch.block);

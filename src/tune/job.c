@@ -9,10 +9,10 @@
 
 #define KNOWN_FLAGS (KF_TUNE_POWER_OF_TWO | KF_TUNE_CLUSTERS | KF_TUNE_NO_CACHE | KF_TUNE_AGAIN)
 
-void kf_job_warn(const kf_tune_job *job, const char *what, const kf_error *why)
+void kf_job_warn(const kf_tune_job *job, const char *what, const char *why)
 {
-    char message[2 * sizeof why->message];
-    snprintf(message, sizeof message, "%s: %s", what, why->message);
+    char message[2 * sizeof(kf_error)];
+    snprintf(message, sizeof message, "%s: %s", what, why);
     if (job->tuning.warning)
         job->tuning.warning(message, job->tuning.user);
 }
@@ -84,7 +84,8 @@ kf_status kf_job_read(const kf_function *function, const kf_wishes *wishes, cons
     *out = (kf_tune_job){.gpu = function->gpu,
                          .kernel = function->kernel,
                          .tuning = KF_TUNING_INIT,
-                         .code_hash = function->code_hash};
+                         .code_hash = function->code_hash,
+                         .driver_file = function->cuda->file};
     wishes = kf_wishes_view(wishes, &out->wishes);
     if (!wishes)
         return KF_FAIL(error, KF_ERR_ARGUMENT,

@@ -12,6 +12,6 @@ kf_status kf_job_read(const kf_function *function, const kf_wishes *wishes, cons
                       kf_tune_job *out, kf_error *error);
 
 /* Tells the caller "`what`: `why`", if it listens. */
-void kf_job_warn(const kf_tune_job *job, const char *what, const kf_error *why);
+void kf_job_warn(const kf_tune_job *job, const char *what, const char *why);
 
 #endif

@@ -18,8 +18,8 @@ enum {
 };
 
 #define DRIFT 1.25
-#define CLASS_OVERLAP                                                                              \
-    1.1 /* so that a count which hovers at a class's edge stays with one learner */
+/* So that a count which hovers at a class's edge stays with one learner. */
+#define CLASS_OVERLAP 1.1
 
 /* ---- Laying out rounds ---- */
 

@@ -4,6 +4,7 @@
 #include "model/rules.h"
 #include "tune/cache.h"
 #include "tune/forecast.h"
+#include "tune/job.h"
 #include "tune/table.h"
 
 #include <math.h>
@@ -77,8 +78,7 @@ static kf_status run(session *s, const int32_t *candidates, int32_t count, kf_tr
     return status;
 }
 
-/* A first launch may load code and fill caches. The warm-up only tells how long a trial should be.
- */
+/* A first launch may load code and fill caches. This only tells how long a trial should be. */
 static kf_status warm_up(session *s, kf_error *error)
 {
     kf_trial trial;
@@ -178,7 +178,10 @@ static void remember(const session *s, int32_t chosen)
     choice.planned_us = s->rows[0].time_us;
     choice.checked = s->job->tuning.check != NULL;
     choice.budget_ms = s->head.flags & KF_TABLE_OUT_OF_TIME ? budget_ms(s->job) : 0;
-    if (choice.time_us > 0)
+    if (s->head.flags & KF_TABLE_NOISY)
+        kf_job_warn(s->job, "the tuned launch may not be the fastest, and is not cached",
+                    "times of one launch differed widely, as on a GPU that has other work");
+    else if (choice.time_us > 0)
         kf_cache_store(s->job, &choice);
 }
 
@@ -203,6 +206,8 @@ static kf_status search(session *s, kf_tune_table **out, kf_error *error)
         s->rows[i].noise_us = estimate.noise_us;
     }
     s->rows[chosen].flags |= KF_ROW_CHOSEN;
+    if (kf_search_is_noisy(s->search))
+        s->head.flags |= KF_TABLE_NOISY;
     remember(s, chosen);
     s->head.row_count = s->space.count;
     s->head.elapsed_ms = elapsed_ms(s);

@@ -15,6 +15,8 @@
 #define WORTH_HAVING 0.005 /* a smaller gain is a tie */
 #define USUAL_NOISE 0.01   /* of one time, until it is measured */
 #define LEAST_NOISE 0.002
+#define LOUD_NOISE 0.05
+#define WILD_GAP 0.25
 #define CLOSE 0.04
 #define DRIFT 0.1
 #define INTERRUPTED 0.08 /* one launch of a kernel with uneven work can differ by less */
@@ -180,6 +182,15 @@ kf_estimate kf_search_estimate(const kf_search *search, int32_t candidate)
                          search->gap_count ? time * search->noise / sqrt(r->count) : KF_UNKNOWN};
 }
 
+bool kf_search_is_noisy(const kf_search *search)
+{
+    /* One interruption makes two gaps, and even an idle GPU has some. */
+    int32_t wild = 0;
+    for (int32_t i = 0; i < search->gap_count; i++)
+        wild += search->gaps[i] > WILD_GAP;
+    return search->noise > LOUD_NOISE || wild > 2;
+}
+
 static bool beats(const kf_search *search, const record *a, const record *b)
 {
     return b->time - a->time > fmax(WORTH_HAVING, PROOF_DOUBTS * doubt(search, a, b));
@@ -284,10 +295,10 @@ static double allowance(const kf_search *search)
         return 0;
     double best = search->records[first].time;
     /* Two warm-ups come before the search. */
-    double left_us = PASSES * pass_us(search, best) - search->spent_us -
-                     2 * exp(search->records[PLANNED].time);
+    double left_us =
+        PASSES * pass_us(search, best) - search->spent_us - 2 * exp(search->records[PLANNED].time);
     double quiet = fmax(search->raced + left_us / exp(best + CLOSE), 12);
-    double loudness = search->noise / 0.05;
+    double loudness = search->noise / LOUD_NOISE;
     return fmin(quiet, search->most) * fmin(fmax(loudness * loudness, 1), 6) - search->raced;
 }
 

@@ -31,4 +31,7 @@ int32_t kf_search_choice(const kf_search *search);
 
 kf_estimate kf_search_estimate(const kf_search *search, int32_t candidate);
 
+/* Whether times of one launch differed so much, or so often, that the choice is in doubt. */
+bool kf_search_is_noisy(const kf_search *search);
+
 #endif

@@ -13,7 +13,8 @@ typedef struct kf_tune_job {
     kf_kernel kernel;
     kf_wishes wishes;
     kf_tuning tuning;
-    uint64_t code_hash; /* or 0 */
+    uint64_t code_hash;      /* or 0 */
+    const char *driver_file; /* as in kf_cuda_api */
 } kf_tune_job;
 
 #define KF_ALL_BLOCKS INT32_MAX

@@ -27,7 +27,6 @@ function(declarations name header)
   kernfit_register(${name} host "${header} of CUDA 13")
 endfunction()
 
-set(CMAKE_CXX_EXTENSIONS OFF) # with a -std flag on the command line, clang-tidy too reads C++17
 file(GLOB wheels ${PROJECT_SOURCE_DIR}/.tools/venv/lib/*/site-packages/nvidia/cu13/include)
 declarations(cupti_declarations cupti.h ${CUDAToolkit_INCLUDE_DIRS}
              ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include)

@@ -17,9 +17,6 @@ foreach(name scan_types scan_cases scan_plans scan_traps grid_messages grid_fail
 endforeach()
 
 kernfit_test(test_group_layout layout.cpp)
-if(TARGET test_group_layout)
-  set_target_properties(test_group_layout PROPERTIES CXX_EXTENSIONS OFF) # names C++17 to clang-tidy
-endif()
 kernfit_pytest(device_compilers test_compilers.py)
 kernfit_program(run_portable run_portable.cu)
 kernfit_pytest(device_on_gpu test_on_gpu.py gpu)

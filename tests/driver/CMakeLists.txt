@@ -1,6 +1,3 @@
-# With a -std flag on the command line, clang-tidy too reads C++17.
-set(CMAKE_CXX_EXTENSIONS OFF)
-
 # Each fake is a libcuda.so.1 in a folder of its own, so that only a program linked to it finds it.
 function(fake_driver name is_old)
   add_library(${name} SHARED fake_driver.c fake_unsupported.c)

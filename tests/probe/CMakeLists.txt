@@ -1,6 +1,7 @@
 kernfit_test(gpu_file_test gpu_file_test.c simulated.c)
 kernfit_test(probe_infer_test infer_test.c simulated.c)
 kernfit_test(together_test together_test.c)
+kernfit_test(together_wrapper_test together_wrapper_test.cpp)
 kernfit_gpu_test(probe_gpu_test gpu_test.c)
 kernfit_gpu_test(together_gpu_test together_gpu_test.c)
 

@@ -1,6 +1,7 @@
 /* The cache: its key, damage, and other processes. */
 #include "io/file.h"
 #include "jobs.h"
+#include "model/error.h"
 #include "tune/cache.h"
 
 #include <glob.h>
@@ -67,9 +68,9 @@ static void only_entry(const char *folder, char path[PATH_MAX])
 
 static void the_key_keeps_apart_what_may_differ(void **folder)
 {
-    kf_tune_job job = job_in(*folder), others[9];
+    kf_tune_job job = job_in(*folder), others[10];
     store(&job, 5);
-    for (size_t i = 0; i < 9; i++)
+    for (size_t i = 0; i < KF_COUNT(others); i++)
         others[i] = job;
     others[0].code_hash++;
     others[1].kernel.name = "other";
@@ -80,7 +81,8 @@ static void the_key_keeps_apart_what_may_differ(void **folder)
     others[6].wishes.flags = KF_WISH_COOPERATIVE;
     others[7].tuning.tag = "clumped \"\xff\"";
     others[8].tuning.flags |= KF_TUNE_POWER_OF_TWO;
-    for (int32_t i = 0; i < 9; i++) {
+    others[9].driver_file = "libcuda.so.580.95.05";
+    for (int32_t i = 0; i < (int32_t)KF_COUNT(others); i++) {
         assert_int_equal(find(&others[i]), 0);
         store(&others[i], 10 + i);
         assert_int_equal(find(&others[i]), 10 + i);

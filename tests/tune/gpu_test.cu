@@ -1,10 +1,14 @@
 // Both tuners on a real GPU, through the C++ wrapper.
+#include "driver/cuda_api.h"
 #include "support/gpu.cuh"
 
 #include <kernfit/tune.hpp>
 
+#include <nvrtc.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <vector>
 
 constexpr int kItems = 300'000;
@@ -177,26 +181,101 @@ static void it_refuses_a_capturing_stream()
     MUST(cudaGraphDestroy(graph));
 }
 
+// An empty cache.
+struct Folder {
+    std::string path = std::filesystem::temp_directory_path() / "kernfit-XXXXXX";
+
+    Folder() { MUST(!mkdtemp(path.data())); }
+    ~Folder() { std::filesystem::remove_all(path); }
+
+    kf::tuning tuning() const
+    {
+        kf::tuning options = uncached();
+        options.flags = 0;
+        options.cache_folder = path.c_str();
+        options.on_warning = [](const char *message) { CHECK(!std::puts(message)); };
+        return options;
+    }
+};
+
 static void the_cache_serves_both_tuners()
 {
-    std::string folder = std::filesystem::temp_directory_path() / "kernfit-XXXXXX";
-    MUST(!mkdtemp(folder.data()));
-    kf::tuning options = uncached();
-    options.flags = 0;
-    options.cache_folder = folder.c_str();
-    options.on_warning = [](const char *message) { CHECK(!std::puts(message)); };
+    Folder cache;
+    kf::tuning options = cache.tuning();
     kf::function kernel(picky);
     kf::tune_table first = kf::tune(kernel, over(kItems), options, 640, 100'000);
     kf::tune_table second = kf::tune(kernel, over(kItems + 999), options, 640, 100'000);
     CHECK(first->launches > 0 && second->launches == 0 && (second->flags & KF_TABLE_FROM_CACHE));
     CHECK(second.best().block.x == first.best().block.x);
     CHECK(second.best().grid.x * second.best().block.x >= kItems + 999);
-    {
-        kf::online tuner(kernel, kf::wishes(), options);
-        tuner.launch(kItems, stream, 640, 100'000);
-        CHECK(tuner.state().settled && tuner.state().searches == 0);
-    }
-    std::filesystem::remove_all(folder);
+    kf::online tuner(kernel, kf::wishes(), options);
+    tuner.launch(kItems, stream, 640, 100'000);
+    CHECK(tuner.state().settled && tuner.state().searches == 0);
+}
+
+static std::string compiled_counter(int by)
+{
+    std::string source = "extern \"C\" __global__ void count(unsigned *out, int items) {"
+                         "int i = blockIdx.x * blockDim.x + threadIdx.x;"
+                         "if (i < items) out[i] += " +
+                         std::to_string(by) + "; }";
+    std::string arch = "-arch=sm_" + std::to_string(kf::function(count_up).gpu().arch);
+    const char *options[] = {arch.c_str()};
+    nvrtcProgram program;
+    size_t bytes;
+    MUST(nvrtcCreateProgram(&program, source.c_str(), "count.cu", 0, nullptr, nullptr));
+    MUST(nvrtcCompileProgram(program, 1, options));
+    MUST(nvrtcGetCUBINSize(program, &bytes));
+    std::string cubin(bytes, '\0');
+    MUST(nvrtcGetCUBIN(program, cubin.data()));
+    MUST(nvrtcDestroyProgram(&program));
+    return cubin;
+}
+
+using counter = kf::function<unsigned *, int>;
+
+// Whether the offline tuner measured. The online one runs too, and both results are checked.
+static bool measures(const counter &kernel, const Folder &cache, unsigned by)
+{
+    kf::tuning options = cache.tuning();
+    kf::tune_table table = kf::tune(kernel, over(kItems), options, counts, kItems);
+    clear();
+    kernel.launch(table.best(), stream, counts, kItems);
+    kf::online tuner(kernel, kf::wishes(), uncached());
+    unsigned steps = 1;
+    for (; !tuner.state().settled && steps < 100'000; steps++)
+        tuner.launch(kItems, stream, counts, kItems);
+    CHECK(tuner.state().settled && all_equal(steps * by));
+    return table->launches > 0;
+}
+
+static void driver_and_nvrtc_kernels_are_cached_by_their_code()
+{
+    const std::string cubin = compiled_counter(1);
+    kf::lookup in_image;
+    in_image.image = cubin.data();
+    const kf_cuda_api *cuda;
+    kf_cu_module module;
+    kf_cu_function function;
+    kf_cu_library library;
+    kf_cu_kernel kernel;
+    MUST(kf_cuda_load(&cuda, nullptr));
+    MUST(cuda->ModuleLoadData(&module, cubin.data()));
+    MUST(cuda->ModuleGetFunction(&function, module, "count"));
+    MUST(cuda->LibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+    MUST(cuda->LibraryGetKernel(&kernel, library, "count"));
+    CHECK(measures(counter(kernel, in_image), Folder(), 1));
+
+    Folder cache;
+    CHECK(measures(counter(function, in_image), cache, 1));
+    CHECK(!measures(counter(kernel, in_image), cache, 1));
+    CHECK(!measures(counter::load(cubin, "count"), cache, 1));
+    CHECK(measures(counter::load(compiled_counter(2), "count"), cache, 2));
+
+    std::string entry;
+    std::getline(std::ifstream(std::filesystem::directory_iterator(cache.path + "/tune")->path()),
+                 entry, '\0');
+    CHECK(entry.find("\"libcuda.so.") != std::string::npos);
 }
 
 static void online_launches_once_a_step_and_never_waits()
@@ -276,11 +355,13 @@ int main()
     support::require_gpu();
     MUST(cudaMalloc(&counts, kItems * sizeof *counts));
     MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    for (auto test : {every_kind_of_candidate_gives_the_right_result,
-                      it_finds_the_fastest_and_tries_cudas_suggestion,
-                      callbacks_drop_candidates_and_stop_it, it_refuses_a_capturing_stream,
-                      the_cache_serves_both_tuners, online_launches_once_a_step_and_never_waits,
-                      online_follows_a_drift, online_leaves_captures_whole})
+    for (auto test :
+         {every_kind_of_candidate_gives_the_right_result,
+          it_finds_the_fastest_and_tries_cudas_suggestion, callbacks_drop_candidates_and_stop_it,
+          it_refuses_a_capturing_stream, the_cache_serves_both_tuners,
+          driver_and_nvrtc_kernels_are_cached_by_their_code,
+          online_launches_once_a_step_and_never_waits, online_follows_a_drift,
+          online_leaves_captures_whole})
         try {
             test();
         } catch (const kf::error &failure) {

@@ -304,6 +304,50 @@ static void the_cache_answers_only_what_it_sought_as_thoroughly(void **folder)
     assert_true(measures(&job));
 }
 
+static void count_warning(const char *message, void *user)
+{
+    assert_non_null(strstr(message, "other work"));
+    ++*(int *)user;
+}
+
+/* In how many seeded runs it says that the times were noisy. */
+static int noisy_runs(simulation gpu)
+{
+    kf_tune_job job = plain_job(ITEMS);
+    int flagged = 0, warned = 0;
+    job.tuning.warning = count_warning;
+    job.tuning.user = &warned;
+    for (int seed = 0; seed < SEEDS; seed++) {
+        simulation fresh = gpu;
+        fresh.seed = (uint64_t)seed;
+        kf_tune_table *table = tune(&job, &fresh);
+        flagged += (table->flags & KF_TABLE_NOISY) != 0;
+        kf_tune_table_free(table);
+    }
+    assert_int_equal(warned, flagged);
+    return flagged;
+}
+
+static void it_tells_a_busy_gpu_from_a_kernel_with_uneven_work(void **state)
+{
+    (void)state;
+    simulation gpu = valley_at(384, 0.025, 0);
+    assert_int_equal(noisy_runs(gpu), 0);
+    gpu.interruptions = 0.3;
+    assert_in_range(noisy_runs(gpu), 90, SEEDS);
+    assert_in_range(noisy_runs(valley_at(384, 0.15, 0)), 95, SEEDS);
+}
+
+static void an_answer_from_a_busy_gpu_is_not_cached(void **folder)
+{
+    kf_tune_job job = plain_job(ITEMS);
+    use_cache(&job, *folder);
+    simulation gpu = valley_at(384, 0.3, 1);
+    tuned_launch(&job, &gpu);
+    assert_true(measures(&job));
+    assert_false(measures(&job));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +362,8 @@ int main(void)
         cmocka_unit_test(progress_is_reported_and_can_stop_it),
         cmocka_unit_test(what_fails_or_is_wrong_is_never_chosen),
         cmocka_unit_test(zero_items_launch_nothing),
+        cmocka_unit_test(it_tells_a_busy_gpu_from_a_kernel_with_uneven_work),
+        TEST_IN_FOLDER(an_answer_from_a_busy_gpu_is_not_cached),
         TEST_IN_FOLDER(the_cache_answers_only_what_it_sought_as_thoroughly)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -260,6 +260,44 @@ static void the_next_run_starts_settled(void **folder)
     }
 }
 
+static void an_extent_is_covered_whatever_the_items_say(void **state)
+{
+    (void)state;
+    kf_tune_job job = plain_job(0);
+    job.tuning.extent = (kf_dim3){1000, 700, 1};
+    program p;
+    open_program(&p, &job, 1);
+    for (; p.step < 3000; p.step++) {
+        kf_launch launch = KF_LAUNCH_INIT;
+        assert_int_equal(kf_online_begin(p.online, p.step % 3 * 5000, NULL, &launch, NULL), KF_OK);
+        assert_int_equal(launch.grid.x, kf_divide_up(1000, launch.block.x));
+        assert_int_equal(launch.grid.y, kf_divide_up(700, launch.block.y));
+        p.launch_us = 100 * valley(&launch, p.favourite, 0.15);
+        kf_online_end(p.online);
+    }
+    assert_true(state_of(&p).settled);
+    assert_int_equal(state_of(&p).launches, 3000);
+    close_program(&p);
+}
+
+static void steps_with_no_items_leave_the_launch_whole(void **state)
+{
+    (void)state;
+    kf_tune_job job = plain_job(0);
+    program p;
+    open_program(&p, &job, 1);
+    for (int round = 0; round < 1000; round++) {
+        kf_launch nothing = KF_LAUNCH_INIT;
+        take_steps(&p, 3);
+        assert_int_equal(kf_online_begin(p.online, 0, NULL, &nothing, NULL), KF_OK);
+        assert_int_equal(nothing.grid.x, 0);
+    }
+    assert_settled_near_the_best(&p, 1);
+    assert_int_equal(state_of(&p).launches, 3000);
+    assert_in_range(state_of(&p).timed_launches, 1, 200);
+    close_program(&p);
+}
+
 static void odd_counts_and_bad_arguments(void **state)
 {
     (void)state;
@@ -297,6 +335,8 @@ int main(void)
         cmocka_unit_test(under_capture_it_gives_its_best_and_touches_no_event),
         cmocka_unit_test(a_candidate_that_fails_is_dropped),
         TEST_IN_FOLDER(the_next_run_starts_settled),
+        cmocka_unit_test(an_extent_is_covered_whatever_the_items_say),
+        cmocka_unit_test(steps_with_no_items_leave_the_launch_whole),
         cmocka_unit_test(odd_counts_and_bad_arguments)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

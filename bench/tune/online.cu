@@ -13,9 +13,9 @@
 
 constexpr int kItems = 100'000; // the fewest
 constexpr int kMoreItems = 4096;
-constexpr int kRun = 1024; // launches, of which a settled tuner times one
+constexpr int kRun = 2048; // launches, of which a settled tuner times one
 constexpr int kTurn = 16;  // launches before another way's turn, so that all share any drift
-constexpr int kRuns = 151;
+constexpr int kRuns = 101;
 
 __global__ void count_up(unsigned *counts, int items)
 {

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    /* A lap costs the host some microseconds, so once settled it times one step in this many. */
-    WATCH_PERIOD = 1024,
+    /* A lap costs the host about 20 us, so once settled it times one step in this many. */
+    WATCH_PERIOD = 2048,
     /* Steps between looks at laps that the GPU has not finished. */
     WATCH_POLL = 128,
     SEARCH_POLL = 4,

@@ -13,8 +13,8 @@
 #define STATE_FLOOR KF_SIZE_TO(kf_online_state, planned_us)
 
 struct kf_online {
-    /* All that a step needs while the learner rests. A launch evicts the host's nearest caches, so
-     * these are copies, kept side by side. */
+    /* All that a step needs while the learner rests. These are copies, so that such a step touches
+     * no other memory. */
     uint32_t rest; /* taken from the learner */
     bool lap_is_open;
     uint64_t low_items, high_items;
@@ -96,16 +96,12 @@ static kf_status change_class(kf_online *online, uint64_t items, kf_error *error
     return status;
 }
 
-static void resize(kf_online *online, uint64_t items)
+/* Of the current candidate. */
+static uint32_t grid_for(const kf_online *online, uint64_t items)
 {
-    if (!online->points)
-        online->current.launch.grid.x = kf_candidate_grid(&online->current, items);
-}
-
-static void make_current(kf_online *online, int32_t candidate, uint64_t items)
-{
-    online->current = online->learner->space.candidates[candidate];
-    resize(online, items);
+    if (online->points || items == 0)
+        return online->current.launch.grid.x;
+    return kf_candidate_grid(&online->current, items);
 }
 
 /* Takes the step with the last one's launch, if the learner has no need to see it. */
@@ -115,7 +111,6 @@ static inline bool coast(kf_online *online, uint64_t items)
         return false;
     online->rest--;
     online->launches++;
-    resize(online, items);
     return true;
 }
 
@@ -175,7 +170,7 @@ static kf_status steer(kf_online *online, uint64_t items, struct CUstream_st *st
         candidate = kf_learner_step(learner, items, stream, &online->lap_is_open);
     }
     online->launches++;
-    make_current(online, candidate, items);
+    online->current = learner->space.candidates[candidate];
     kf_status status = prepare(online, error);
     if (status == KF_OK && !online->lap_is_open)
         take_rest(online);
@@ -194,6 +189,7 @@ kf_status kf_online_begin(kf_online *online, uint64_t items, struct CUstream_st 
         *out = online->current.launch;
     else
         kf_sized_write(out, &online->current.launch, sizeof *out);
+    out->grid.x = grid_for(online, items);
     return KF_OK;
 }
 
@@ -203,21 +199,28 @@ void kf_online_end(kf_online *online)
         close_lap(online, true);
 }
 
+static kf_status launch_current(kf_online *online, uint64_t items, void **args,
+                                struct CUstream_st *stream, kf_error *error)
+{
+    online->current.launch.grid.x = grid_for(online, items);
+    return kf_function_launch(online->function, &online->current.launch, stream, args, error);
+}
+
 static kf_status steer_and_launch(kf_online *online, uint64_t items, void **args,
                                   struct CUstream_st *stream, kf_error *error)
 {
     kf_status status = steer(online, items, stream, error);
     if (status != KF_OK)
         return status;
-    status = kf_function_launch(online->function, &online->current.launch, stream, args, error);
+    status = launch_current(online, items, args, stream, error);
     if (!online->lap_is_open)
         return status;
     close_lap(online, status == KF_OK);
     if (status == KF_OK)
         return status;
     /* The program must not lose its step to an experiment. */
-    make_current(online, online->learner->best, items);
-    return kf_function_launch(online->function, &online->current.launch, stream, args, error);
+    online->current = online->learner->space.candidates[online->learner->best];
+    return launch_current(online, items, args, stream, error);
 }
 
 kf_status kf_online_launch(kf_online *online, uint64_t items, void **args,
@@ -227,7 +230,7 @@ kf_status kf_online_launch(kf_online *online, uint64_t items, void **args,
         return KF_FAIL(error, KF_ERR_ARGUMENT, "the tuner is NULL");
     if (!coast(online, items))
         return steer_and_launch(online, items, args, stream, error);
-    return kf_function_launch(online->function, &online->current.launch, stream, args, error);
+    return launch_current(online, items, args, stream, error);
 }
 
 kf_status kf_online_query(const kf_online *online, kf_online_state *out)

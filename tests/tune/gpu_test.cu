@@ -55,6 +55,15 @@ __global__ void picky(int favourite, int cycles)
         spin(cycles + cycles * fabsf(log2f(float(blockDim.x) / favourite)));
 }
 
+// Takes from 1 to 4 times `cycles`, by chance.
+__global__ void fickle(unsigned *state, int cycles)
+{
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        *state = *state * 1664525 + 1013904223;
+        spin(cycles + cycles / 64 * (*state >> 24) * 3 / 4);
+    }
+}
+
 __global__ void wait_for(volatile int *flag)
 {
     for (long long end = clock64() + 10'000'000'000; !*flag && clock64() < end;) {
@@ -213,6 +222,18 @@ static void the_cache_serves_both_tuners()
     CHECK(tuner.state().settled && tuner.state().searches == 0);
 }
 
+static void wild_times_are_a_warning_and_are_not_cached()
+{
+    Folder cache;
+    int warnings = 0;
+    kf::tuning options = cache.tuning();
+    options.on_warning = [&](const char *) { warnings++; };
+    clear();
+    kf::tune_table table = kf::tune(kf::function(fickle), over(kItems), options, counts, 100'000);
+    CHECK((table->flags & KF_TABLE_NOISY) && warnings == 1);
+    CHECK(std::filesystem::is_empty(cache.path));
+}
+
 static std::string compiled_counter(int by)
 {
     std::string source = "extern \"C\" __global__ void count(unsigned *out, int items) {"
@@ -317,7 +338,7 @@ static void online_follows_a_drift()
 {
     kf::online tuner(picky, kf::wishes(), uncached());
     unsigned before = block_after(tuner, 600, 768, 100'000);
-    unsigned after = block_after(tuner, 1500, 192, 100'000);
+    unsigned after = block_after(tuner, 2500, 192, 100'000);
     if (!CHECK(before == 768 && after == 192 && tuner.state().searches == 2))
         std::printf("%u, then %u, in %d searches\n", before, after, tuner.state().searches);
 }
@@ -355,13 +376,13 @@ int main()
     support::require_gpu();
     MUST(cudaMalloc(&counts, kItems * sizeof *counts));
     MUST(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    for (auto test :
-         {every_kind_of_candidate_gives_the_right_result,
-          it_finds_the_fastest_and_tries_cudas_suggestion, callbacks_drop_candidates_and_stop_it,
-          it_refuses_a_capturing_stream, the_cache_serves_both_tuners,
-          driver_and_nvrtc_kernels_are_cached_by_their_code,
-          online_launches_once_a_step_and_never_waits, online_follows_a_drift,
-          online_leaves_captures_whole})
+    for (auto test : {every_kind_of_candidate_gives_the_right_result,
+                      it_finds_the_fastest_and_tries_cudas_suggestion,
+                      callbacks_drop_candidates_and_stop_it, it_refuses_a_capturing_stream,
+                      the_cache_serves_both_tuners, wild_times_are_a_warning_and_are_not_cached,
+                      driver_and_nvrtc_kernels_are_cached_by_their_code,
+                      online_launches_once_a_step_and_never_waits, online_follows_a_drift,
+                      online_leaves_captures_whole})
         try {
             test();
         } catch (const kf::error &failure) {

@@ -119,8 +119,8 @@ static void recorded_kernels_end_within_2_percent_in_a_fifth_of_the_time(void **
         }
     fclose(file);
     assert_int_equal(runs, 330);
-    assert_in_range(close, 0.97 * runs, runs);
-    assert_in_range(cheap, 0.98 * runs, runs);
+    assert_in_range(close, 0.99 * runs, runs);
+    assert_int_equal(cheap, runs);
 }
 
 static void it_finds_the_valley_through_noise(void **state)

@@ -121,7 +121,7 @@ static void it_settles_soon_and_then_leaves_the_clock_alone(void **state)
         take_steps(&p, 150);
         assert_settled_near_the_best(&p, 1);
         p.clock_calls = 0;
-        take_steps(&p, 102400);
+        take_steps(&p, 204800);
         assert_settled_near_the_best(&p, 1);
         assert_in_range(p.clock_calls, 5 * 99, 5 * 105);
         assert_true(p.spent < 1.02 * p.least);
@@ -166,7 +166,7 @@ static void it_looks_again_when_the_timings_drift(void **state)
     open_program(&p, &job, 1);
     take_steps(&p, 500);
     p.favourite = 128;
-    take_steps(&p, 1400);
+    take_steps(&p, 2400);
     assert_settled_near_the_best(&p, 2);
 
     p.work = 3; /* for one look alone */
@@ -186,7 +186,7 @@ static void timings_that_never_rest_do_not_keep_it_searching(void **state)
     open_program(&p, &job, 1);
     for (int phase = 0; phase < 100; phase++) {
         p.work = phase % 2 ? 1.5 : 1;
-        take_steps(&p, 3000);
+        take_steps(&p, 6000);
     }
     assert_in_range(state_of(&p).searches, 2, 4);
     close_program(&p);

@@ -217,7 +217,7 @@ enum { KF_ROW_CHOSEN = 1 << 0, KF_ROW_PLANNED = 1 << 1, KF_ROW_SUGGESTED = 1 << 
     << 3, KF_ROW_WRONG = 1 << 4 };
 typedef struct kf_tune_row { uint32_t size; uint32_t flags; const kf_launch *launch; int32_t
     blocks_per_sm; int32_t samples; double time_us; double noise_us; } kf_tune_row;
-enum { KF_TABLE_FROM_CACHE = 1 << 0, KF_TABLE_OUT_OF_TIME = 1 << 1 };
+enum { KF_TABLE_FROM_CACHE = 1 << 0, KF_TABLE_OUT_OF_TIME = 1 << 1, KF_TABLE_NOISY = 1 << 2 };
 typedef struct kf_tune_table { uint32_t size; uint32_t flags; int32_t row_count; int32_t launches;
     double gpu_ms; double elapsed_ms; const kf_tune_row *const *rows; } kf_tune_table;
 KF_API kf_status kf_tune(const kf_function *function, const kf_wishes *wishes, const kf_tuning

@@ -42,6 +42,12 @@ static bool usable(void *self, struct CUstream_st *stream)
                         status == KF_CU_STREAM_CAPTURE_STATUS_NONE);
 }
 
+static bool idle(void *self, struct CUstream_st *stream)
+{
+    visit v = enter(self);
+    return leave(v, v.cuda->StreamQuery(stream) == 0);
+}
+
 static bool start(void *self, void **lap, struct CUstream_st *stream)
 {
     if (!*lap)
@@ -84,5 +90,5 @@ static void release(void *self, void *lap)
 
 kf_lap_clock kf_event_clock(const kf_function *function)
 {
-    return (kf_lap_clock){(void *)function, usable, start, stop, read_lap, release};
+    return (kf_lap_clock){(void *)function, usable, idle, start, stop, read_lap, release};
 }

@@ -14,6 +14,7 @@ enum {
     WATCH_POLL = 128,
     SEARCH_POLL = 4,
     CONFIRMING_LAPS = 5,
+    MOST_IDLE_STEPS = 3,
     MOST_CANDIDATES = 64 /* the program pays for each that is slow */
 };
 
@@ -175,6 +176,20 @@ static uint32_t poll_period(const kf_learner *learner)
     return learner->lap_count == 1 ? WATCH_POLL : SEARCH_POLL;
 }
 
+/* A lap on an idle stream also times the host as it launches, which hides a short kernel's gains.
+ * So it waits for a step with work ahead of it, unless the program seems to have none. */
+static bool puts_off_lap(kf_learner *learner, struct CUstream_st *stream)
+{
+    if (!learner->clock->idle(learner->clock->self, stream)) {
+        learner->idle_steps = 0;
+        return false;
+    }
+    if (learner->idle_steps == MOST_IDLE_STEPS)
+        return false;
+    learner->idle_steps++;
+    return true;
+}
+
 int32_t kf_learner_step(kf_learner *learner, uint64_t items, struct CUstream_st *stream,
                         bool *timed)
 {
@@ -191,6 +206,10 @@ int32_t kf_learner_step(kf_learner *learner, uint64_t items, struct CUstream_st 
             learner->rest = WATCH_PERIOD - WATCH_POLL - 1;
             return learner->best;
         }
+    }
+    if (puts_off_lap(learner, stream)) {
+        learner->rest = 0;
+        return learner->best;
     }
     kf_lap *lap = &learner->laps[learner->laps_run];
     *timed = clock->start(clock->self, &lap->handle, stream);

@@ -11,6 +11,7 @@ typedef struct kf_lap_clock {
     void *self;
     /* False under stream capture. No other call is then made for that step. */
     bool (*usable)(void *self, struct CUstream_st *stream);
+    bool (*idle)(void *self, struct CUstream_st *stream); /* all its work is done */
     bool (*start)(void *self, void **lap, struct CUstream_st *stream);
     bool (*stop)(void *self, void *lap, struct CUstream_st *stream);
     /* Microseconds; 0 if the lap is still running, and negative if it will never be known. */
@@ -30,7 +31,6 @@ typedef struct kf_lap {
 } kf_lap;
 
 typedef struct kf_learner {
-    /* All that an untimed step needs. */
     uint64_t low_items, high_items; /* the counts that it serves */
     uint32_t rest;                  /* steps to go before kf_learner_step is due */
     int32_t best;
@@ -44,6 +44,7 @@ typedef struct kf_learner {
 
     kf_lap laps[KF_MAX_LAPS];
     int32_t lap_count, laps_run, laps_read;
+    int32_t idle_steps; /* in a row, of those that were to be timed */
 
     double usual_us, usual_items; /* of the best launch when it settled; usual_us may be 0 */
     double tolerance;             /* the factor that counts as a drift */

@@ -2,13 +2,14 @@
 #include "jobs.h"
 #include "tune/online.h"
 
-enum { ITEMS = 1000000 };
+enum { ITEMS = 1000000, HOST_US = 4 };
 
 typedef struct program {
     kf_online *online;
     uint64_t seed, items;
     double favourite, noise, work; /* work scales every time */
     int lag;                       /* steps until a time can be read */
+    int sync_period;               /* steps between waits for the GPU; 0 for none */
     bool capturing;
     uint32_t refused; /* a block size */
 
@@ -34,6 +35,17 @@ static bool usable(void *self, struct CUstream_st *stream)
 {
     (void)stream;
     return !((program *)self)->capturing && called(self);
+}
+
+static bool follows_a_wait(const program *p)
+{
+    return p->sync_period && p->step % p->sync_period == 0;
+}
+
+static bool idle(void *self, struct CUstream_st *stream)
+{
+    (void)stream;
+    return follows_a_wait(called(self));
 }
 
 static bool start(void *self, void **handle, struct CUstream_st *stream)
@@ -69,7 +81,7 @@ static void open_program(program *p, const kf_tune_job *job, uint64_t seed)
 {
     *p = (program){
         .seed = seed, .items = ITEMS, .favourite = 640, .noise = 0.005, .work = 1, .lag = 3};
-    kf_lap_clock clock = {p, usable, start, stop, read_lap, release};
+    kf_lap_clock clock = {p, usable, idle, start, stop, read_lap, release};
     assert_int_equal(kf_online_make(NULL, job, clock, &p->online, NULL), KF_OK);
 }
 
@@ -91,7 +103,7 @@ static void take_steps(program *p, int steps)
         double time = least * valley(&p->launch, p->favourite, 0.15);
         p->least += least;
         p->spent += time;
-        p->launch_us = time * random_noise(&p->seed, p->noise);
+        p->launch_us = time * random_noise(&p->seed, p->noise) + (follows_a_wait(p) ? HOST_US : 0);
         kf_online_end(p->online);
     }
 }
@@ -123,7 +135,7 @@ static void it_settles_soon_and_then_leaves_the_clock_alone(void **state)
         p.clock_calls = 0;
         take_steps(&p, 204800);
         assert_settled_near_the_best(&p, 1);
-        assert_in_range(p.clock_calls, 5 * 99, 5 * 105);
+        assert_in_range(p.clock_calls, 6 * 99, 6 * 105);
         assert_true(p.spent < 1.02 * p.least);
         close_program(&p);
     }
@@ -139,6 +151,22 @@ static void a_host_far_ahead_of_the_gpu_only_slows_the_search(void **state)
     take_steps(&p, 15000);
     assert_settled_near_the_best(&p, 1);
     close_program(&p);
+}
+
+static void waits_for_the_gpu_do_not_hide_a_short_kernels_best_launch(void **state)
+{
+    (void)state;
+    kf_tune_job job = plain_job(0);
+    program p;
+    for (int period = 1; period <= 12; period++) {
+        open_program(&p, &job, (uint64_t)period);
+        p.sync_period = period;
+        p.work = 0.1;
+        p.favourite = 256;
+        take_steps(&p, 500);
+        assert_settled_near_the_best(&p, 1);
+        close_program(&p);
+    }
 }
 
 static void work_that_changes_with_each_step_does_not_mislead_it(void **state)
@@ -328,6 +356,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_settles_soon_and_then_leaves_the_clock_alone),
         cmocka_unit_test(a_host_far_ahead_of_the_gpu_only_slows_the_search),
+        cmocka_unit_test(waits_for_the_gpu_do_not_hide_a_short_kernels_best_launch),
         cmocka_unit_test(work_that_changes_with_each_step_does_not_mislead_it),
         cmocka_unit_test(it_looks_again_when_the_timings_drift),
         cmocka_unit_test(timings_that_never_rest_do_not_keep_it_searching),

@@ -7,8 +7,8 @@
 #include <time.h>
 
 /* On an idle GPU, events would also time the host as it queues the launch between them, which for
- * a short kernel is most of the noise. So a round goes behind a kernel that waits for about as long
- * as queueing the round will take. */
+ * a short kernel is most of the noise. So a batch goes behind a kernel that waits for about as long
+ * as queueing the batch will take. */
 static const char delay_ptx[] = ".version 6.0\n"
                                 ".target sm_50\n"
                                 ".address_size 64\n"
@@ -28,6 +28,10 @@ static const char delay_ptx[] = ".version 6.0\n"
 
 #define FIRST_HOST_US 100
 #define LONGEST_DELAY_US 2000
+
+/* With a longer queue behind it, a trial takes up to a microsecond more, and unevenly so. That
+ * would favour the last trials of a batch. */
+#define MOST_QUEUED_LAUNCHES 9
 
 static double now_ms(void *self)
 {
@@ -152,17 +156,26 @@ static void check(const kf_tuning *tuning, kf_trial *trial, kf_error *error)
     kf_error_set(error, KF_ERR_NO_PLAN, "the check callback refused its result");
 }
 
-/* A trial to be checked ends its batch, so that no other overwrites its result. */
+/* How many of the trials make the next batch. One to be checked ends its batch, so that no other
+ * overwrites its result. */
+static int32_t batch_length(const kf_trial *trials, int32_t count)
+{
+    int32_t length = 1, launches = trials[0].repeats;
+    while (length < count && !trials[length - 1].check &&
+           launches + trials[length].repeats <= MOST_QUEUED_LAUNCHES)
+        launches += trials[length++].repeats;
+    return length;
+}
+
 static kf_status run_batches(kf_stopwatch *watch, kf_trial *trials, int32_t count, kf_error *error)
 {
     kf_status status = watch->delay ? KF_OK : open_watch(watch, error);
-    for (int32_t first = 0, i = 0; i < count && !status; i++) {
-        if (!trials[i].check && i < count - 1)
-            continue;
-        status = time_together(watch, trials + first, i + 1 - first, error);
-        if (!status && trials[i].check)
-            check(watch->tuning, &trials[i], if_first(error));
-        first = i + 1;
+    for (int32_t done = 0; done < count && !status;) {
+        int32_t length = batch_length(trials + done, count - done);
+        status = time_together(watch, trials + done, length, error);
+        done += length;
+        if (!status && trials[done - 1].check)
+            check(watch->tuning, &trials[done - 1], if_first(error));
     }
     return status;
 }

@@ -235,12 +235,12 @@ static int32_t most_hopeful(const kf_search *search, double time)
     return best;
 }
 
-/* Up to `length` candidates. Until `floor` are surveyed, it rules none out. */
-static int32_t survey(kf_search *search, int32_t round[KF_MAX_ROUND], int32_t floor, int32_t length)
+/* Up to `length` candidates. Until `least` are surveyed, it rules none out. */
+static int32_t survey(kf_search *search, int32_t round[KF_MAX_ROUND], int32_t least, int32_t length)
 {
     int32_t best = leader(search), count = 0;
     double to_beat = best == KF_UNKNOWN ? INFINITY : search->records[best].time;
-    if (search->surveyed < kf_min(kf_max(search->space->count / 3, floor), search->most * 3 / 5))
+    if (search->surveyed < kf_min(kf_max(search->space->count / 3, least), search->most * 3 / 5))
         to_beat = INFINITY;
     length = (int32_t)kf_min(length, KF_MAX_ROUND);
     for (; count < length && search->surveyed < search->most; search->surveyed++) {

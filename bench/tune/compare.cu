@@ -18,6 +18,7 @@ extern "C" {
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <tuple>
 
 namespace bench {
 
@@ -41,7 +42,7 @@ const struct {
                   {"solver", solver}};
 
 constexpr int kPasses = 8; // of the exhaustive search, the first a warm-up
-constexpr int kRetimings = 21;
+constexpr int kRetimings = 31;
 constexpr int kMostSteps = 10'000;
 
 using Times = std::vector<double>;
@@ -50,6 +51,16 @@ double median(Times times)
 {
     std::sort(times.begin(), times.end());
     return times[times.size() / 2];
+}
+
+// The mean, without interruptions. A short kernel's times have two modes, and a median would show
+// only one.
+double typical(Times times)
+{
+    double most = 1.15 * median(times);
+    times.erase(std::remove_if(times.begin(), times.end(), [&](double t) { return t > most; }),
+                times.end());
+    return std::accumulate(times.begin(), times.end(), 0.0) / times.size();
 }
 
 double relative_deviation(const Times &times)
@@ -72,6 +83,13 @@ std::string describe(const kf_launch &launch, int sms)
     if (launch.carveout != KF_DEFAULT)
         text += ", " + std::to_string(launch.carveout) + "%";
     return launch.cluster.x ? text + ", cluster " + std::to_string(launch.cluster.x) : text;
+}
+
+bool is_same(const kf_launch &a, const kf_launch &b)
+{
+    auto sides = [](kf_dim3 d) { return std::tuple(d.x, d.y, d.z); };
+    return sides(a.block) == sides(b.block) && sides(a.grid) == sides(b.grid) &&
+           sides(a.cluster) == sides(b.cluster) && a.carveout == b.carveout;
 }
 
 // Keeps the GPU waiting while the host queues launches behind it.
@@ -184,22 +202,26 @@ public:
             }
         }
         kf_stopwatch_close(&watch);
-        auto faster = [](const Times &a, const Times &b) { return median(a) < median(b); };
+        auto faster = [](const Times &a, const Times &b) { return typical(a) < typical(b); };
         return space
             .candidates[std::min_element(times.begin(), times.end(), faster) - times.begin()]
             .launch;
     }
 
-    // Afresh, and with none of the tuner's code: the median time of a launch in a run of ten.
-    Times retime(const std::vector<kf_launch> &launches) const
+    // Afresh, and with none of the tuner's code: the time of a launch in a run of ten.
+    // A run's time depends on the one before it, so the order changes.
+    Times retime(const std::vector<kf_launch> &launches)
     {
         cudaStream_t stream = job.tuning.stream;
         cudaEvent_t start, stop;
         MUST(cudaEventCreate(&start));
         MUST(cudaEventCreate(&stop));
         std::vector<Times> runs(launches.size());
-        for (int round = 0; round < kRetimings; round++)
-            for (size_t i = 0; i < launches.size(); i++) {
+        std::vector<size_t> order(launches.size());
+        std::iota(order.begin(), order.end(), 0);
+        for (int round = 0; round < kRetimings; round++) {
+            std::shuffle(order.begin(), order.end(), random);
+            for (size_t i : order) {
                 float ms;
                 hold<<<1, 1, 0, stream>>>(200'000);
                 launch(launches[i]);
@@ -209,14 +231,16 @@ public:
                 MUST(cudaEventRecord(stop, stream));
                 MUST(cudaEventSynchronize(stop));
                 MUST(cudaEventElapsedTime(&ms, start, stop));
-                runs[i].push_back(ms * 100);
+                for (size_t j = 0; j < launches.size(); j++)
+                    if (is_same(launches[j], launches[i]))
+                        runs[j].push_back(ms * 100);
             }
+        }
         MUST(cudaEventDestroy(start));
         MUST(cudaEventDestroy(stop));
-        Times medians;
-        for (const Times &run : runs)
-            medians.push_back(median(run));
-        return medians;
+        Times each(runs.size());
+        std::transform(runs.begin(), runs.end(), each.begin(), typical);
+        return each;
     }
 
     bool is_right(const kf_launch &config) const
@@ -244,7 +268,7 @@ public:
         for (int i = 0; i < space.count; i++) {
             const kf_launch &l = space.candidates[i].launch;
             std::fprintf(file, "%u %u %u %u %u %d %.4g\n", l.block.x, l.block.y, l.block.z,
-                         l.grid.x, l.cluster.x, l.carveout, median(times[i]));
+                         l.grid.x, l.cluster.x, l.carveout, typical(times[i]));
         }
     }
 

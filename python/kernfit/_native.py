@@ -74,7 +74,7 @@ WISH_FLAGS = Bits("KF_WISH", "cooperative largest_block grid_stride blocks_wait"
 READ_FLAGS = Bits("KF_READ", "keep_going ptx_names")
 TUNE_FLAGS = Bits("KF_TUNE", "power_of_two clusters no_cache again")
 ROW_FLAGS = Bits("KF_ROW", "chosen planned suggested failed wrong")
-TABLE_FLAGS = Bits("KF_TABLE", "from_cache out_of_time")
+TABLE_FLAGS = Bits("KF_TABLE", "from_cache out_of_time noisy")
 
 
 def fields(kind: Any, names: str) -> list[tuple[str, Any]]:

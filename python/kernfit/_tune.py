@@ -47,6 +47,8 @@ class TunedLaunch(Launch):
     """The chosen one, then fastest first."""
     from_cache: bool = False
     out_of_time: bool = False
+    noisy: bool = False
+    """Times varied as on a busy GPU, so the answer is not cached."""
 
     def _summary(self) -> list[str]:
         if self.time_us is None:

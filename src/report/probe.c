@@ -81,16 +81,6 @@ static kf_table *new_row_table(void)
     return table;
 }
 
-static void add_shape(kf_table *table, kf_dim3 dim)
-{
-    if (dim.z > 1)
-        kf_table_format(table, "%ux%ux%u", dim.x, dim.y, dim.z);
-    else if (dim.y > 1)
-        kf_table_format(table, "%ux%u", dim.x, dim.y);
-    else
-        kf_table_number(table, kf_is_set(dim) ? (int64_t)dim.x : KF_UNKNOWN);
-}
-
 static void add_outcome(kf_table *table, int32_t error, int64_t count)
 {
     if (error)
@@ -107,10 +97,10 @@ static void add_row(kf_table *table, size_t number, const kf_row *row, const kf_
     kf_table_number(table, row->kernel.regs);
     kf_table_number(table, row->kernel.barriers);
     kf_table_number(table, row->kernel.static_smem);
-    add_shape(table, row->launch.block);
+    kf_table_dim3(table, row->launch.block);
     kf_table_number(table, row->launch.dynamic_smem);
     kf_table_number(table, row->launch.carveout);
-    add_shape(table, row->launch.cluster);
+    kf_table_dim3(table, row->launch.cluster);
     add_outcome(table, views->model_error,
                 which == MODEL_DRIVER ? views->model_driver : views->model);
     kf_table_number(table, views->driver);

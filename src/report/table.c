@@ -122,6 +122,16 @@ void kf_table_number(kf_table *table, int64_t value)
     kf_table_text(table, value == KF_UNKNOWN ? NULL : digits);
 }
 
+void kf_table_dim3(kf_table *table, kf_dim3 dim)
+{
+    if (dim.z > 1)
+        kf_table_format(table, "%ux%ux%u", dim.x, dim.y, dim.z);
+    else if (dim.y > 1)
+        kf_table_format(table, "%ux%u", dim.x, dim.y);
+    else
+        kf_table_number(table, dim.x ? (int64_t)dim.x : KF_UNKNOWN);
+}
+
 void kf_table_format(kf_table *table, const char *format, ...)
 {
     char *text;

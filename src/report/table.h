@@ -4,6 +4,8 @@
 
 #include "model/error.h"
 
+#include <kernfit/model.h>
+
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -24,6 +26,7 @@ void kf_table_column(kf_table *table, const char *title, kf_column_kind kind);
 /* The next cell. NULL and KF_UNKNOWN show as "-", and are empty in CSV. */
 void kf_table_text(kf_table *table, const char *text);
 void kf_table_number(kf_table *table, int64_t value);
+void kf_table_dim3(kf_table *table, kf_dim3 dim); /* "32x8"; zeros show as "-" */
 KF_PRINTF(2, 3) void kf_table_format(kf_table *table, const char *format, ...);
 
 /* Both free the table, and return false if memory ran out. Only on a terminal is anything cut. */

@@ -150,16 +150,6 @@ static const struct {
     {"per_sm", KF_COLUMN_NUMBER},  {"carveout", KF_COLUMN_NUMBER},   {"cluster", KF_COLUMN_NUMBER},
     {"time_us", KF_COLUMN_NUMBER}, {"planned_us", KF_COLUMN_NUMBER}, {"tuned", KF_COLUMN_TEXT}};
 
-static void add_dim3(kf_table *table, kf_dim3 dim)
-{
-    if (dim.z > 1)
-        kf_table_format(table, "%ux%ux%u", dim.x, dim.y, dim.z);
-    else if (dim.y > 1)
-        kf_table_format(table, "%ux%u", dim.x, dim.y);
-    else
-        kf_table_number(table, dim.x ? (int64_t)dim.x : KF_UNKNOWN);
-}
-
 static void add_time(kf_table *table, double us)
 {
     if (us > 0)
@@ -177,10 +167,10 @@ static void add_row(kf_table *table, const entry *e)
     kf_table_text(table, json_object_get_string(key_field(e, "tag")));
     kf_table_text(table, json_object_get_string(key_field(e, "gpu")));
     kf_table_number(table, items ? json_object_get_int64(items) : KF_UNKNOWN);
-    add_dim3(table, choice->block);
+    kf_table_dim3(table, choice->block);
     kf_table_number(table, choice->block_limit == KF_ALL_BLOCKS ? KF_UNKNOWN : choice->block_limit);
     kf_table_number(table, choice->carveout);
-    add_dim3(table, choice->cluster);
+    kf_table_dim3(table, choice->cluster);
     add_time(table, choice->time_us);
     add_time(table, choice->planned_us);
     kf_table_text(table, json_object_get_string(json_object_object_get(e->json, "tuned")));

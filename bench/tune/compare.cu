@@ -9,6 +9,7 @@
 #include <kernfit/runtime.h>
 
 extern "C" {
+#include "model/rules.h"
 #include "tune/job.h"
 #include "tune/stopwatch.h"
 }
@@ -18,7 +19,6 @@ extern "C" {
 #include <algorithm>
 #include <numeric>
 #include <random>
-#include <tuple>
 
 namespace bench {
 
@@ -87,9 +87,8 @@ std::string describe(const kf_launch &launch, int sms)
 
 bool is_same(const kf_launch &a, const kf_launch &b)
 {
-    auto sides = [](kf_dim3 d) { return std::tuple(d.x, d.y, d.z); };
-    return sides(a.block) == sides(b.block) && sides(a.grid) == sides(b.grid) &&
-           sides(a.cluster) == sides(b.cluster) && a.carveout == b.carveout;
+    return kf_same_dim3(a.block, b.block) && kf_same_dim3(a.grid, b.grid) &&
+           kf_same_dim3(a.cluster, b.cluster) && a.carveout == b.carveout;
 }
 
 // Keeps the GPU waiting while the host queues launches behind it.

@@ -1,7 +1,6 @@
 // Neighbour search in a spatial grid, and brute-force n-body.
+#include "support/nvrtc.cuh"
 #include "workload.cuh"
-
-#include <nvrtc.h>
 
 #include <algorithm>
 #include <numeric>
@@ -118,17 +117,7 @@ std::string compile(const char *source)
 {
     cudaDeviceProp device;
     MUST(cudaGetDeviceProperties(&device, 0));
-    std::string arch = "-arch=sm_" + std::to_string(device.major * 10 + device.minor);
-    const char *options[] = {arch.c_str()};
-    nvrtcProgram program;
-    size_t bytes;
-    MUST(nvrtcCreateProgram(&program, source, "density.cu", 0, nullptr, nullptr));
-    MUST(nvrtcCompileProgram(program, 1, options));
-    MUST(nvrtcGetCUBINSize(program, &bytes));
-    std::string cubin(bytes, '\0');
-    MUST(nvrtcGetCUBIN(program, cubin.data()));
-    MUST(nvrtcDestroyProgram(&program));
-    return cubin;
+    return support::compile(source, device.major * 10 + device.minor).cubin;
 }
 
 __host__ __device__ float pull(float4 me, float4 other)

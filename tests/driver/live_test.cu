@@ -92,7 +92,7 @@ void a_gpu_needs_no_context_and_leaves_none()
         std::printf(" %d", gpu.sm_groups[i]);
     std::puts("");
 
-    compiled code = compile("CENSUS_KERNEL(1, 0, 4, loaded, )", gpu.arch);
+    support::compiled code = compile("CENSUS_KERNEL(1, 0, 4, loaded, )", gpu.arch);
     auto function = census_function::load(code.cubin, "loaded");
     CHECK(function.kernel().barriers == 4);
     CHECK(says(failure_of([&] { census_function::load(code.cubin, "absent"); }), "`absent`"));

@@ -5,10 +5,9 @@
 #include "census_source.h"
 #include "driver/cuda_api.h"
 #include "support/gpu.cuh"
+#include "support/nvrtc.cuh"
 
 #include <kernfit/kernfit.hpp>
-
-#include <nvrtc.h>
 
 #include <algorithm>
 #include <string>
@@ -63,38 +62,14 @@ struct green_context {
     }
 };
 
-struct compiled {
-    std::string cubin, ptx;
-};
-
 // `kernels` are uses of CENSUS_KERNEL.
-inline compiled compile(const std::string &kernels, int arch)
+inline support::compiled compile(const std::string &kernels, int arch)
 {
     std::string source = "#include \"census.cuh\"\nextern \"C\" {\n" + kernels + "}\n";
-    std::vector<std::string> words = {"-std=c++17", "-arch=sm_" + std::to_string(arch)};
+    std::vector<std::string> words = {"-std=c++17"};
     for (const char *folder : toolkit_includes)
         words.push_back(std::string("-I") + folder);
-    std::vector<const char *> options;
-    for (const std::string &word : words)
-        options.push_back(word.c_str());
-
-    const char *header = census_source, *header_name = "census.cuh";
-    nvrtcProgram program;
-    MUST(nvrtcCreateProgram(&program, source.c_str(), "kernels.cu", 1, &header, &header_name));
-    nvrtcResult result = nvrtcCompileProgram(program, options.size(), options.data());
-    auto fetch = [&](auto get_size, auto get) {
-        size_t size;
-        MUST(get_size(program, &size));
-        std::string bytes(size, '\0');
-        MUST(get(program, bytes.data()));
-        return bytes;
-    };
-    if (result != NVRTC_SUCCESS)
-        std::puts(fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str());
-    MUST(result);
-    compiled code = {fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN), fetch(nvrtcGetPTXSize, nvrtcGetPTX)};
-    nvrtcDestroyProgram(&program);
-    return code;
+    return support::compile(source, arch, words, "census.cuh", census_source);
 }
 
 inline long long volume(kf_dim3 dim)

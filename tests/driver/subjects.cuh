@@ -77,7 +77,7 @@ inline recipe random_recipe(uint64_t *seed, int index, const kf_gpu &gpu)
             barriers};
 }
 
-inline subject open_compiled(const compiled &code, const recipe &made, bool needs_image)
+inline subject open_compiled(const support::compiled &code, const recipe &made, bool needs_image)
 {
     const char *name = made.name.c_str();
     kf::lookup lookup;
@@ -107,7 +107,7 @@ inline subject open_compiled(const compiled &code, const recipe &made, bool need
 inline void add_compiled_kernels(uint64_t *seed, const kf_gpu &gpu, std::vector<subject> &subjects)
 {
     std::vector<recipe> recipes;
-    std::vector<std::shared_future<compiled>> code;
+    std::vector<std::shared_future<support::compiled>> code;
     for (way how : {way::cubin, way::library, way::module_alone, way::module, way::ptx}) {
         std::string text;
         for (int i = 0; i < (how == way::ptx ? 3 : 20); i++) { // the driver compiles PTX slowly

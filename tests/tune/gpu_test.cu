@@ -1,10 +1,9 @@
 // Both tuners on a real GPU, through the C++ wrapper.
 #include "driver/cuda_api.h"
 #include "support/gpu.cuh"
+#include "support/nvrtc.cuh"
 
 #include <kernfit/tune.hpp>
-
-#include <nvrtc.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -240,17 +239,7 @@ static std::string compiled_counter(int by)
                          "int i = blockIdx.x * blockDim.x + threadIdx.x;"
                          "if (i < items) out[i] += " +
                          std::to_string(by) + "; }";
-    std::string arch = "-arch=sm_" + std::to_string(kf::function(count_up).gpu().arch);
-    const char *options[] = {arch.c_str()};
-    nvrtcProgram program;
-    size_t bytes;
-    MUST(nvrtcCreateProgram(&program, source.c_str(), "count.cu", 0, nullptr, nullptr));
-    MUST(nvrtcCompileProgram(program, 1, options));
-    MUST(nvrtcGetCUBINSize(program, &bytes));
-    std::string cubin(bytes, '\0');
-    MUST(nvrtcGetCUBIN(program, cubin.data()));
-    MUST(nvrtcDestroyProgram(&program));
-    return cubin;
+    return support::compile(source, kf::function(count_up).gpu().arch).cubin;
 }
 
 using counter = kf::function<unsigned *, int>;

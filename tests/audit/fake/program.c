@@ -103,12 +103,33 @@ static void threads(void)
     printf("%d wrong answers\n", wrong);
 }
 
+static bool started, forked_with_threads;
+
+static void start(void)
+{
+    fake_init();
+    started = true;
+}
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* The leak check takes every lock of ASan's allocator, and the recorder's thread may have held one
+ * at the fork. The parent takes the same steps, and is checked. */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void)
+{
+    return forked_with_threads;
+}
+#endif
+
 /* The child takes the remaining steps, and then the parent does. */
 static void split(void)
 {
     fflush(stdout);
     if (fork() != 0)
         wait(NULL);
+    else
+        forked_with_threads = started;
 }
 
 static void rest(void)
@@ -166,7 +187,7 @@ static const struct {
     const char *name;
     void (*take)(void);
 } steps[] = {
-    {"init", fake_init},    {"load", load},
+    {"init", start},        {"load", load},
     {"launch", launch},     {"different", different},
     {"block", block},       {"cooperative", cooperative},
     {"smem", smem},         {"opt-in", opt_in},

@@ -4,112 +4,195 @@ The parts are launch, llama and vit, which are the default; different; memory; a
 of frameworks.py.
 
 Each variant runs in several processes, which take turns on one core in a shuffled order, so that
-drift and the luck of one process's memory layout fall on all variants alike. A figure is the
-median difference from the plain processes of the same round. The same for each process alone shows
-the noise.
+drift falls on all variants alike. Equal Python processes that start apart differ by up to 10%, so
+these are forks of one that has imported its packages. A process's figure is the mean of what it
+adds to the plain processes of each round, less the highest and the lowest twentieth. A variant's
+is the mean of its processes', with their standard error.
 """
 
+import importlib
+import json
 import os
 import random
+import runpy
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median, stdev
 
 FRAMEWORKS = Path(__file__).resolve().parents[2] / "tests/audit/programs/frameworks.py"
 SKIPPED = 77
 MODES = ("", "--fix", "--time", "--tune")
 MEMORY_LAUNCHES = 10_000_000
 # Steps to a turn. Turns are short, as a shared host's speed changes from one moment to the next.
-SCENES = {"graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}
+STEPS = {"graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}
+PACKAGES = {
+    "llama": ["transformers.models.llama.modeling_llama", "transformers.generation"],
+    "vit": ["timm"],
+    "cupy": ["cupy"],
+    "jax": ["jax"],
+}
+
+
+@dataclass
+class Variant:
+    name: str
+    work: Callable[[], object]
+    environment: dict[str, str]
 
 
 class Worker:
-    def __init__(self, command: list[str]) -> None:
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
+    """A fork that prints its process id, and then a time for each number that it reads."""
+
+    def __init__(self, variant: Variant) -> None:
+        self.name = variant.name
+        (its_input, writing), (reading, its_output) = os.pipe(), os.pipe()
+        self.pid = os.fork()
+        if not self.pid:
+            try:
+                os.dup2(its_input, 0)
+                os.dup2(its_output, 1)
+                os.environ.update(variant.environment)
+                variant.work()
+            except Exception:
+                traceback.print_exc()
+            os._exit(1)
+        os.close(its_input)
+        os.close(its_output)
+        self.input, self.output = os.fdopen(writing, "w"), os.fdopen(reading)
+        self.times: list[float] = []
 
     def read(self) -> str:
-        assert self.process.stdout
-        line: str = self.process.stdout.readline()
+        line = self.output.readline()
         if not line or line.startswith("skipped"):
-            print(line or f"skipped: {self.process.args!r} did not start")
+            print(line or f"skipped: {self.name} did not start")
             sys.exit(SKIPPED)
         return line
 
-    def time(self, amount: int) -> float:
-        print(amount, file=self.process.stdin, flush=True)
-        return float(self.read())
+    def take_turn(self, amount: int) -> None:
+        print(amount, file=self.input, flush=True)
+        self.times.append(float(self.read()))
 
 
-def take_turns(workers: list[tuple[str, Worker]], seconds: float, amount: int) -> list[list[float]]:
-    """Each worker's time in each round."""
-    for _, worker in workers:
-        os.sched_setaffinity(int(worker.read()), [max(os.sched_getaffinity(0))])
-    times: list[list[float]] = [[] for _ in workers]
-    order = list(range(len(workers)))
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        random.shuffle(order)
-        for index in order:
-            times[index].append(workers[index][1].time(amount))
-    for _, worker in workers:
-        assert worker.process.stdin
-        worker.process.stdin.close()
-    for _, worker in workers:
-        worker.process.wait()
-    return times
+def take_turns(variants: list[Variant], seconds: float, amount: int) -> list[Worker]:
+    workers = [Worker(variant) for variant in random.sample(variants, len(variants))]
+    try:
+        for worker in workers:
+            os.sched_setaffinity(int(worker.read()), [max(os.sched_getaffinity(0))])
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            for worker in random.sample(workers, len(workers)):
+                worker.take_turn(amount)
+    finally:
+        for worker in workers:
+            os.kill(worker.pid, signal.SIGKILL)
+        for worker in workers:
+            os.waitpid(worker.pid, 0)
+    return workers
 
 
-def start(variants: dict[str, list[str]], copies: int) -> list[tuple[str, Worker]]:
-    return [(v, Worker(command)) for v, command in variants.items() for _ in range(copies)]
+def trimmed_mean(values: list[float]) -> float:
+    cut = len(values) // 20
+    return fmean(sorted(values)[cut : len(values) - cut])
 
 
-def compare(name: str, workers: list[tuple[str, Worker]], seconds: float, amount: int) -> None:
-    rows: dict[str, list[list[float]]] = {}
-    for (variant, _), times in zip(workers, take_turns(workers, seconds, amount), strict=True):
-        rows.setdefault(variant, []).append(times)
-    plain = [median(turns) for turns in zip(*rows["plain"], strict=True)]
+def show(name: str, workers: list[Worker]) -> None:
+    rounds = zip(*(worker.times for worker in workers if worker.name == "plain"), strict=True)
+    plain = [fmean(turns) for turns in rounds]
     base = median(plain)
     print(f"{name}: {base / 1000:.3f} us plain, {len(plain)} rounds")
-    for variant, own in rows.items():
-        added = [[a - b for a, b in zip(row, plain, strict=True)] for row in own]
-        middle = median(ns for row in added for ns in row)
-        each = " ".join(f"{100 * median(row) / base:+.1f}" for row in added)
+    for variant in sorted({worker.name for worker in workers}):
+        added = [
+            trimmed_mean([a - b for a, b in zip(worker.times, plain, strict=True)])
+            for worker in workers
+            if worker.name == variant
+        ]
+        mean, error = fmean(added), stdev(added) / len(added) ** 0.5
+        each = " ".join(f"{100 * ns / base:+.1f}" for ns in added)
         print(
-            f"  {variant:15}{middle / 1000:+10.3f} us {100 * middle / base:+6.1f}%   each: {each}"
+            f"  {variant:15}{mean / 1000:+10.3f} us {100 * mean / base:+6.1f}%"
+            f" +-{100 * error / base:.1f}   each: {each}",
+            flush=True,
         )
-    sys.stdout.flush()
 
 
-def main(build: Path, parts: list[str], traces: str) -> None:
-    launcher = str(build / "bin/audit_launcher")
-    run = [str(build / "bin/kernfit"), "run", "--quiet", "-o", traces]
+def output(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
-    def variants(program: list[str], *flags: str) -> dict[str, list[str]]:
-        return {"plain": program} | {f"run {f}": [*run, *f.split(), "--", *program] for f in flags}
+
+@dataclass
+class Bench:
+    kernfit: Path
+    traces: Path
+
+    def watched(self, work: Callable[[], object], flags: str) -> Variant:
+        """With the environment that `kernfit run` gives a program."""
+        folder = self.traces / f"run{flags}"
+        text = output(self.kernfit, "run", "-q", "-o", folder, *flags.split(), "--", "env", "-0")
+        pairs = (setting.partition("=") for setting in text.split("\0") if setting)
+        return Variant(f"run {flags}", work, {name: value for name, _, value in pairs})
+
+    def variants(self, work: Callable[[], object], *modes: str) -> list[Variant]:
+        return [Variant("plain", work, {}), *(self.watched(work, flags) for flags in modes)]
+
+    def check(self, workers: list[Worker]) -> None:
+        """A process that ran unwatched would cost nothing."""
+        command = ("report", "--format", "json", "--fail-on", "never", self.traces)
+        processes = json.loads(output(self.kernfit, *command))["processes"]
+        seen = {process["pid"] for process in processes if process["count"]}
+        if any(worker.name.startswith("run") and worker.pid not in seen for worker in workers):
+            sys.exit("a process's launches were not recorded")
+
+    def compare(self, name: str, variants: list[Variant], seconds: float, amount: int) -> None:
+        workers = take_turns(variants, seconds, amount)
+        self.check(workers)
+        show(name, workers)
+
+
+def scene(name: str) -> Callable[[], object]:
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # a fork can't use CUDA once it has started
+    frameworks = runpy.run_path(str(FRAMEWORKS))
+    try:
+        for package in PACKAGES.get(name, ["torch"]):
+            importlib.import_module(package)
+    except ImportError as error:
+        print(f"skipped: {error}")
+        sys.exit(SKIPPED)
+    return partial(frameworks["serve"], frameworks["SCENES"][name])
+
+
+def main(build: Path, parts: list[str], traces: Path) -> None:
+    bench, launcher = Bench(build / "bin/kernfit", traces), build / "bin/audit_launcher"
+
+    def launching(*flags: str) -> Callable[[], object]:
+        return partial(os.execv, launcher, [str(launcher), *flags])
 
     for part in parts or ["launch", "llama", "vit"]:
-        program = [sys.executable, str(FRAMEWORKS), part, "--serve"]
         if part == "launch":
-            floor = {"empty callback": [launcher, "--empty-callback"]}
-            compare("a launch", start(variants([launcher], *MODES) | floor, 4), 6, 3)
+            floor = Variant("empty callback", launching("--empty-callback"), {})
+            bench.compare("a launch", [*bench.variants(launching(), *MODES), floor] * 4, 6, 3)
         elif part == "different":  # briefly, as a process lists only so many
-            compare("a new launch", start(variants([launcher, "--different"], ""), 4), 1, 3)
+            bench.compare("a new launch", bench.variants(launching("--different"), "") * 4, 1, 3)
         elif part == "memory":
-            command = [*run, "--", launcher, "--memory", str(MEMORY_LAUNCHES)]
-            sizes = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-            print(f"resident KB after each tenth of {MEMORY_LAUNCHES:,} launches:", *sizes.split())
-        elif part in ("llama", "vit", "eager", "eager-large"):
-            compare(f"a step of {part}", start(variants(program, *MODES), 3), 20, 1)
+            command = ("run", "-q", "-o", traces, "--", launcher, "--memory", str(MEMORY_LAUNCHES))
+            sizes = output(bench.kernfit, *command).split()
+            print(f"resident KB after each tenth of {MEMORY_LAUNCHES:,} launches:", *sizes)
+        elif part in STEPS:
+            variants = bench.variants(scene(part), "--fix") * 2
+            bench.compare(f"a step of {part}", variants, 2, STEPS[part])
         else:
-            compare(f"a step of {part}", start(variants(program, "--fix"), 2), 2, SCENES[part])
+            seconds = 60 if part == "llama" else 20
+            bench.compare(f"a step of {part}", bench.variants(scene(part), *MODES) * 4, seconds, 1)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["KERNFIT_CACHE"] = folder
-        main(Path(sys.argv[1]), sys.argv[2:], folder)
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as folder:
+        os.environ["KERNFIT_CACHE"] = cache
+        main(Path(sys.argv[1]), sys.argv[2:], Path(folder))

@@ -1,7 +1,7 @@
-"""Ordinary programs for `kernfit run` to watch: frameworks.py SCENE [--profile | --serve].
+"""Ordinary programs for `kernfit run` to watch: frameworks.py SCENE [--profile].
 
 It prints a digest of its results. With --profile it also prints the kernels that PyTorch's profiler
-counts. With --serve it prints the nanoseconds of a step for each line of input, for the benchmark.
+counts. `serve` prints the nanoseconds of a step for each line of input, for the benchmark.
 """
 
 import collections
@@ -215,7 +215,4 @@ def serve(scene):
 
 if __name__ == "__main__":
     chosen, mode = SCENES[sys.argv[1]], sys.argv[2:]
-    if mode == ["--serve"]:
-        serve(chosen)
-    else:
-        print(json.dumps(profile(chosen) if mode == ["--profile"] else digest(chosen)))
+    print(json.dumps(profile(chosen) if mode == ["--profile"] else digest(chosen)))

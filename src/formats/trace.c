@@ -7,7 +7,7 @@
 
 const char *kf_wait_name(int kind)
 {
-    static const char *const names[KF_WAIT_KINDS] = {"sync", "copy", "allocation"};
+    static const char *const names[KF_WAIT_KINDS] = {"sync", "copy", "allocation", "host"};
     return names[kind];
 }
 
@@ -29,7 +29,8 @@ const char *kf_tuning_outcome_name(int outcome)
 
 const char *kf_timeline_series_name(int series)
 {
-    static const char *const names[KF_TIMELINE_SERIES] = {"busy_ns", "launched", "paused_ns"};
+    static const char *const names[KF_TIMELINE_SERIES] = {"busy_ns", "launched", "paused_ns",
+                                                          "host_ns"};
     return names[series];
 }
 

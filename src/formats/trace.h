@@ -114,11 +114,12 @@ typedef struct kf_tuning_result {
 
 #define KF_MAX_SUSPECTS 64 /* different launches listed for a crash */
 
-/* The calls in which the host waits. */
+/* The calls in which the host waits, and the GPU's wait for the host. */
 typedef enum kf_wait_kind {
     KF_WAIT_SYNC,
     KF_WAIT_COPY,
     KF_WAIT_ALLOCATION,
+    KF_WAIT_HOST, /* from a call that leaves the GPU idle to the next call, whose site it has */
     KF_WAIT_KINDS
 } kf_wait_kind;
 
@@ -130,6 +131,7 @@ typedef enum kf_timeline_series {
     KF_TIMELINE_BUSY,     /* nanoseconds of kernels */
     KF_TIMELINE_LAUNCHES, /* a count */
     KF_TIMELINE_PAUSED,   /* nanoseconds in which nothing counts, as outside --range */
+    KF_TIMELINE_HOST,     /* nanoseconds of KF_WAIT_HOST */
     KF_TIMELINE_SERIES
 } kf_timeline_series;
 

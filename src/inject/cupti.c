@@ -20,9 +20,14 @@ static void enable(bool on, int domain, const uint32_t *ids, size_t count)
  * lacks code for the GPU. Watching the runtime too costs every launch, so that stops after a call
  * that only CUDA 13's makes, and starts again for good at a sign of either case.
  *
- * A thread whose call loses its callback gives all its later launches one correlation number.
- * --time then goes by their shapes. --tune must tell equal launches apart, so nothing stops. */
+ * A thread whose call loses its callback before it returns gives all its later launches one
+ * correlation number. So a callback is disabled only by the last of the calls under way. */
 static _Atomic bool runtime_needed, runtime_may_stop;
+
+static bool is_last_to_return(_Atomic int32_t *under_way, const kf_api_event *event)
+{
+    return atomic_fetch_add(under_way, event->returning ? -1 : 1) == 1 && event->returning;
+}
 
 static void watch_runtime(void)
 {
@@ -37,8 +42,10 @@ static bool lacks_code(int result)
 
 static void on_telling_call(uint32_t id, const kf_api_event *event)
 {
+    static _Atomic int32_t under_way;
     if (id == KF_ID_cuCtxGetDevice_v2) {
-        enable(false, KF_CUPTI_CB_DOMAIN_DRIVER_API, &id, 1);
+        if (is_last_to_return(&under_way, event))
+            enable(false, KF_CUPTI_CB_DOMAIN_DRIVER_API, &id, 1);
         runtime_may_stop = true;
     } else if (event->returning && (id == KF_ID_cuLibraryGetModule || lacks_code(*event->result)) &&
                !atomic_exchange(&runtime_needed, true)) {
@@ -64,13 +71,15 @@ static void on_driver_call(uint32_t id, const kf_api_event *event, kf_work *work
 
 static void on_runtime_call(uint32_t id, const kf_api_event *event)
 {
+    static _Atomic int32_t under_way;
     kf_on_runtime_launch(id, event, event->symbol ? event->symbol : unloaded);
     if (event->returning) {
         free(unloaded);
         unloaded = NULL;
-        if (runtime_may_stop && atomic_exchange(&runtime_may_stop, false))
-            watch_runtime();
     }
+    if (!runtime_needed && is_last_to_return(&under_way, event) && runtime_may_stop &&
+        atomic_exchange(&runtime_may_stop, false))
+        watch_runtime();
 }
 
 static void on_resource(uint32_t id, const kf_cupti_resource *resource)
@@ -97,10 +106,17 @@ static void on_event(void *user, int domain, uint32_t id, const void *data)
         kf_callback_end();
     }
     const kf_cupti_event *event = data;
-    if (work.kind && kf_modes & KF_MODE_TIME && event->api.returning)
+    if (!work.kind || !(kf_modes & KF_MODE_TIME))
+        return;
+    if (event->api.returning) {
         kf_timing_after(&work, event->correlation);
-    else if (work.kind && kf_modes & KF_MODE_TIME)
-        kf_timing_before(&work);
+        return;
+    }
+    if (kf_idle_since && kf_callback_begin()) {
+        kf_end_idling(event->api.function_name);
+        kf_callback_end();
+    }
+    kf_timing_before(&work);
 }
 
 static void enable_all(void)
@@ -114,9 +130,6 @@ static void enable_all(void)
     enable(true, KF_CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls, KF_COUNT(runtime_calls));
     enable(true, KF_CUPTI_CB_DOMAIN_DRIVER_API, driver_calls, KF_COUNT(driver_calls));
     enable(kf_modes & KF_MODE_TUNE, KF_CUPTI_CB_DOMAIN_DRIVER_API, images, KF_COUNT(images));
-    enable(!(kf_modes & KF_MODE_TUNE), KF_CUPTI_CB_DOMAIN_DRIVER_API,
-           (uint32_t[]){KF_ID_cuCtxGetDevice_v2}, 1);
-    runtime_needed = kf_modes & KF_MODE_TUNE;
     enable(kf_modes & KF_MODES_THAT_LEND, KF_CUPTI_CB_DOMAIN_DRIVER_API, queries,
            KF_COUNT(queries));
 }

@@ -237,6 +237,7 @@ const char *kf_wheel_suffix(void);
 
 void kf_timeline_begin(int64_t now); /* unless it has begun */
 void kf_timeline_add(int64_t from, int64_t to, int64_t busy_ns, int64_t launches);
+void kf_timeline_add_host(int64_t to, int64_t ns);
 void kf_timeline_pause(bool pauses);
 void kf_timeline_restart(void);
 void kf_timeline_copy(kf_timeline *out);
@@ -368,6 +369,11 @@ int64_t kf_await_launches(kf_cu_context context);
 
 /* `kind` is KF_WAIT_KINDS for a call that only polls. */
 void kf_on_wait(uint32_t id, const kf_api_event *event, kf_wait_kind kind);
+
+/* Under --time: when a call returned that left the GPU idle, or 0. A launch then ends the idling.
+ */
+extern _Atomic int64_t kf_idle_since;
+void kf_end_idling(const char *call);
 
 /* ---- modules.c ---- */
 

@@ -78,6 +78,7 @@ void kf_count_wait(kf_wait_kind kind, uint32_t marks, kf_seen_site *site, int64_
     key.wait = (struct kf_wait_key){site, kind, marks | kf_window_marks(kf_window)};
     key.wait.marks |= site && site->autotunes ? KF_MARK_AUTOTUNING : 0;
     kf_record *record = count_listed(&key, 1, site);
-    if (record)
+    /* The host's first work at a line may be loading or compiling. */
+    if (record && (kind != KF_WAIT_HOST || atomic_load(&record->count) > 1))
         record->time_ns += ns;
 }

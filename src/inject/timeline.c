@@ -56,6 +56,14 @@ void kf_timeline_add(int64_t from, int64_t to, int64_t busy_ns, int64_t launches
     kf_mutex_unlock(&lock);
 }
 
+void kf_timeline_add_host(int64_t to, int64_t ns)
+{
+    kf_mutex_lock(&lock);
+    if (origin)
+        spread(KF_TIMELINE_HOST, to - ns, to, (double)ns);
+    kf_mutex_unlock(&lock);
+}
+
 void kf_timeline_pause(bool pauses)
 {
     int64_t now = kf_now();

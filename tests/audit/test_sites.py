@@ -155,3 +155,25 @@ def test_a_slow_copy_leads_the_report_with_its_line(play):
     assert gpu["copy_ns"] >= 200e6
     assert gpu["top"][0]["kind"] == "copies"
     assert gpu["top"][0]["site"]["line"] == line_of("program.c", 'the step "copy"')
+
+
+def test_the_hosts_own_work_is_told_from_the_cost_of_launching(play):
+    loop = " launch=20 sync work=20 copy=0" * 12
+    first = play(f"init work=300 {loop}", "--time").report()["gpus"][0]["top"][0]
+    assert first["site"]["line"] == line_of("program.c", 'the step "copy"')
+    assert "work of its own" in first["help"] and "graph" not in first["help"]
+    unsynced = play("init" + loop.replace(" sync", "").replace(" copy=0", ""), "--time")
+    assert "work of its own" not in unsynced.stderr
+
+
+@pytest.mark.parametrize(
+    ("launch", "words"),
+    [
+        ("launch=30", "`kernfit run --tune` tries other blocks"),
+        ("launch=3", "its launch wastes little"),
+        ("smem=18432", "share its work among more threads"),
+    ],
+)
+def test_a_costly_kernel_gets_advice_that_suits_it(play, launch, words):
+    (item,) = play(f"init {launch}", "--time").report()["gpus"][0]["top"]
+    assert words in item["help"]

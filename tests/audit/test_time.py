@@ -43,11 +43,18 @@ def test_a_host_that_does_other_work_gets_no_advice_on_graphs(kernfit, trace):
     assert "copying input" in first["help"]
 
 
+def test_a_librarys_kernels_at_one_line_are_one_item_that_waits_for_the_host(kernfit, trace):
+    second = gpu_of(kernfit, trace("jax"))["top"][1]
+    assert second["message"].endswith("and 2 more, 76% of the GPU time")
+    assert second["help"].startswith("once the host keeps up, ")
+
+
 def test_a_compiled_step_is_judged_by_its_steady_state(kernfit, trace):
     gpu = gpu_of(kernfit, trace("compiled"))
     assert gpu["busy_percent"] < 10 < 95 < gpu["steady_busy_percent"]
     assert not gpu["host_bound"]
-    assert all("TF32" in item["help"] for item in gpu["top"])
+    assert all("TF32" in item["help"] for item in gpu["top"][:2])
+    assert [item["site"]["file"][-11:] for item in gpu["top"]] == ["compiled.py"] * len(gpu["top"])
     assert gpu["autotuning"] == 922
     assert gpu_of(kernfit, trace("compiled"), "--all")["count"] == gpu["count"] + 922
 

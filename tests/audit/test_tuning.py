@@ -112,7 +112,8 @@ def test_arguments_that_keep_changing_share_a_race(tune, free, cache):
 
 def test_a_long_list_of_gains_is_cut_visibly(tune, free):
     shapes = " ".join(f"limit={9000 + n} repeat=100" for n in range(25))
-    assert "and 17 more gains, which --all lists" in tune(f"{free} {SQUARE} {shapes}").stderr
+    report = tune(f"{free} {SQUARE} {shapes}").stderr
+    assert report.count("in place of") == 1 and "and 24 more gains, which --all lists" in report
 
 
 def test_an_ex_launch_is_changed_through_a_copy_of_its_configuration(tune, free):

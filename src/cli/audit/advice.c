@@ -1,11 +1,14 @@
 /* The model advises on one launch by its figures. But a function's attribute holds for all of its
  * launches, and what was measured counts for more. */
 #include "base/array.h"
+#include "base/glob.h"
 #include "cli/audit/audit.h"
+#include "model/explain.h"
 #include "model/verdict.h"
 
 #include <stdlib.h>
 
+#define FIRST_WITH_TF32 80
 #define NEEDS_DEFAULT 101 /* beside the percentages */
 #define HARMLESS 0.02     /* of a kernel's time, which may be in launches that a carve-out slows */
 
@@ -125,4 +128,64 @@ void kf_reconcile_advice(const kf_audit_launch *launch, kf_verdict *verdict)
     int64_t advised = step ? launch->launch.dynamic_smem - (step->value - step->limit) : 0;
     if (step && launch->of->touched && launch->of->touched > advised)
         kf_verdict_drop(verdict, KF_FINDING_SMEM_OVER_STEP);
+}
+
+/* ---- For a kernel that takes much of the time ---- */
+
+/* What the caller of a library's kernel can do. */
+static const struct {
+    const char *symbol;
+    int32_t first_arch;
+    bool if_narrow;
+    const char *help;
+} remedies[] = {
+    {"*batch_norm_*_kernel*", 0, true,
+     "it gives each channel one block, so a larger batch adds none. cuDNN's batch norm spreads the "
+     "work, and so does `torch.channels_last`"},
+    {"*sgemm*", FIRST_WITH_TF32, false, NULL},
+    {"*gemm_f32f32_f32f32*", FIRST_WITH_TF32, false, NULL},
+};
+
+static const char use_tensor_cores[] =
+    "it multiplies float32 without tensor cores. If the precision allows, use TF32 "
+    "(`torch.set_float32_matmul_precision('high')`, `cublasSetMathMode`) or 16-bit types";
+
+bool kf_launch_is_narrow(const kf_audit_launch *launch)
+{
+    return launch->occupancy.blocks_per_sm &&
+           kf_grid_blocks(&launch->of->kernel, &launch->launch) <= launch->on->gpu->sms / 2;
+}
+
+const char *kf_library_remedy(const kf_audit_launch *launch)
+{
+    for (size_t i = 0; i < KF_COUNT(remedies); i++)
+        if (kf_glob_match(remedies[i].symbol, launch->of->kernel.name) &&
+            launch->on->gpu->arch >= remedies[i].first_arch &&
+            (!remedies[i].if_narrow || kf_launch_is_narrow(launch)))
+            return remedies[i].help ? remedies[i].help : use_tensor_cores;
+    return NULL;
+}
+
+/* A fix that the model has tried counts for most, and L1 for least, as many kernels don't miss it.
+ */
+static int promise_of(const kf_case *waste)
+{
+    if (kf_finding_is(&waste->finding, KF_FINDING_L1_LOST))
+        return waste->launch->of->library ? 0 : 1;
+    return waste->detail.fix.fields ? 3 : 2;
+}
+
+const kf_case *kf_main_waste(const kf_audit_kernel *kernel)
+{
+    const kf_audit_gpu *on = kernel->costliest->on;
+    const kf_case *best = NULL;
+    for (size_t c = 0; c < on->cause_count; c++)
+        for (size_t i = 0; i < on->causes[c].kernels.count; i++) {
+            const kf_case *each = &on->causes[c].cases[i];
+            if (each->launch->of == kernel && each->is_waste &&
+                each->cost.time_ns >= kernel->cost.time_ns / 2 &&
+                promise_of(each) > (best ? promise_of(best) : 0))
+                best = each;
+        }
+    return best;
 }

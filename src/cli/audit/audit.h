@@ -177,6 +177,15 @@ bool kf_survey_kernels(kf_audit_gpu *on);
  * has tried. */
 void kf_reconcile_advice(const kf_audit_launch *launch, kf_verdict *verdict);
 
+/* Whether it leaves half of the SMs idle or more. */
+bool kf_launch_is_narrow(const kf_audit_launch *launch);
+
+/* What the caller of a library's kernel can do, if we know; else NULL. */
+const char *kf_library_remedy(const kf_audit_launch *launch);
+
+/* The most promising of the warnings that concern half of a kernel's time or more, or NULL. */
+const kf_case *kf_main_waste(const kf_audit_kernel *kernel);
+
 /* ---- Whose it is (libraries.c, places.c) ---- */
 
 /* Who chose a launch, if the user didn't: "PyTorch". */

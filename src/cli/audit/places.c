@@ -125,6 +125,14 @@ static const char *say(kf_places *places, kf_line at, const char *file)
     return keep(places, text);
 }
 
+/* By `exec`, as torch.compile makes its launchers. `python -c` has the same name for its file. */
+static bool is_made_by_framework(const kf_trace_frame *const *frame)
+{
+    const char *caller = frame[1] ? frame[1]->package : NULL;
+    return strcmp(frame[0]->file, "<string>") == 0 && caller && strcmp(caller, "python") != 0 &&
+           matches(frameworks, caller);
+}
+
 static kf_place resolve(kf_places *places, const kf_trace_site *site, const char *symbol)
 {
     kf_place place = {.ranges = site->ranges};
@@ -139,7 +147,7 @@ static kf_place resolve(kf_places *places, const kf_trace_site *site, const char
                 kf_debug_info_find(info, (uint64_t)frame->position - 1, take_if_users,
                                    &(search){places, symbol, &native});
         } else if (!frame->package) {
-            python = line;
+            python = is_made_by_framework(at) ? python : line;
         } else if (!place.via.file && !matches(frameworks, frame->package)) {
             place.via = line;
         }

@@ -27,12 +27,6 @@ void kf_doc_time_shares(kf_document *doc, const kf_time *time, bool timed);
 void kf_doc_time_items(kf_document *doc, const kf_audit_gpu *on, const kf_time *time);
 void kf_json_time(kf_json *json, const kf_audit_gpu *on, const kf_time *time);
 
-/* Whether it leaves half of the SMs idle or more. */
-bool kf_launch_is_narrow(const kf_audit_launch *launch);
-
-/* What the caller of a library's kernel can do, if we know; else NULL. */
-const char *kf_library_remedy(const kf_audit_launch *launch);
-
 /* ---- report_tuning.c: nothing without --tune ---- */
 
 void kf_doc_tuning(kf_document *doc, const kf_audit *audit, const kf_audit_gpu *on);

@@ -3,6 +3,7 @@
 #include "cli/audit/report.h"
 #include "model/explain.h"
 #include "model/rules.h"
+#include "tune/race.h"
 
 #define DURATION(ns) KF_DURATION((int64_t)fmin(ns, 9e18))
 
@@ -10,7 +11,7 @@
 #define CHEAP_LAUNCH_NS 100000 /* with more between launches, the host does something else */
 #define NOTABLE_WAIT_NS 1000000
 #define REPEATED_COPIES 10
-#define FIRST_WITH_TF32 80
+#define SPARSE 4 /* a grid that the GPU could hold so many times over */
 
 typedef struct item_words {
     char what[KF_SENTENCE_SIZE];
@@ -19,101 +20,82 @@ typedef struct item_words {
 
 /* ---- Kernels ---- */
 
-/* What the caller of a library's kernel can do. */
-static const struct {
-    const char *symbol;
-    int32_t first_arch;
-    bool if_narrow;
-    const char *help;
-} remedies[] = {
-    {"*batch_norm_*_kernel*", 0, true,
-     "it gives each channel one block, so a larger batch adds none. cuDNN's batch norm spreads the "
-     "work, and so does `torch.channels_last`"},
-    {"*sgemm*", FIRST_WITH_TF32, false, NULL},
-    {"*gemm_f32f32_f32f32*", FIRST_WITH_TF32, false, NULL},
-};
-
-static const char use_tensor_cores[] =
-    "it multiplies float32 without tensor cores. If the precision allows, use TF32 "
-    "(`torch.set_float32_matmul_precision('high')`, `cublasSetMathMode`) or 16-bit types";
-
-bool kf_launch_is_narrow(const kf_audit_launch *launch)
+static bool uses_smem(const kf_audit_launch *launch)
 {
-    return launch->occupancy.blocks_per_sm &&
-           kf_grid_blocks(&launch->of->kernel, &launch->launch) <= launch->on->gpu->sms / 2;
+    return launch->of->kernel.static_smem || launch->launch.dynamic_smem;
 }
 
-const char *kf_library_remedy(const kf_audit_launch *launch)
+/* Whether a run with --tune would race this launch, as far as its figures tell. */
+static bool suits_tune(const kf_audit_launch *launch)
 {
-    for (size_t i = 0; i < KF_COUNT(remedies); i++)
-        if (kf_glob_match(remedies[i].symbol, launch->of->kernel.name) &&
-            launch->on->gpu->arch >= remedies[i].first_arch &&
-            (!remedies[i].if_narrow || kf_launch_is_narrow(launch)))
-            return remedies[i].help ? remedies[i].help : use_tensor_cores;
-    return NULL;
+    return !launch->tuning && launch->of->cost.launches > 2 * (int64_t)KF_RACE_START &&
+           !kf_launch_is_short(launch) &&
+           !kf_why_not_tuned(&launch->of->kernel, &launch->recorded->call);
 }
 
-/* A fix that the model has tried counts for most, and L1 for least, as many kernels don't miss it.
- */
-static int promise_of(const kf_case *waste)
+static void say_library_kernel(const kf_audit_launch *launch, const kf_case *waste,
+                               item_words *words)
 {
-    if (kf_finding_is(&waste->finding, KF_FINDING_L1_LOST))
-        return waste->launch->of->library ? 0 : 1;
-    return waste->detail.fix.fields ? 3 : 2;
-}
-
-/* The most promising of the warnings that concern half of a kernel's time or more, or NULL. */
-static const kf_case *main_waste(const kf_audit_kernel *kernel)
-{
-    const kf_audit_gpu *on = kernel->costliest->on;
-    const kf_case *best = NULL;
-    for (size_t c = 0; c < on->cause_count; c++)
-        for (size_t i = 0; i < on->causes[c].kernels.count; i++) {
-            const kf_case *each = &on->causes[c].cases[i];
-            if (each->launch->of == kernel && each->is_waste &&
-                each->cost.time_ns >= kernel->cost.time_ns / 2 &&
-                promise_of(each) > (best ? promise_of(best) : 0))
-                best = each;
-        }
-    return best;
-}
-
-static void say_kernel(const kf_audit_kernel *kernel, item_words *words)
-{
-    const kf_audit_launch *launch = kernel->costliest;
-    const kf_case *waste = main_waste(kernel);
-    const char *remedy = kernel->library ? kf_library_remedy(launch) : NULL;
-    APPEND(words->what, "in %s%s%s, %.0f%% of the GPU time", kernel->library ? kernel->library : "",
-           kernel->library ? "'s " : "", kernel->label,
-           kf_percent_of_time(launch->on, kernel->cost));
+    const char *remedy = kf_library_remedy(launch);
     if (waste)
         APPEND(words->what, ": %s", waste->finding.message);
     if (remedy)
         APPEND(words->help, "%s", remedy);
-    else if (kf_has_winner(launch->tuning))
-        APPEND(words->help, "--tune has found a faster launch, which is given above");
-    else if (kernel->library && waste)
+    else if (waste)
         APPEND(words->help,
                "%s chose %s from the shapes at this line: try other shapes, another layout or "
                "another operator",
-               kernel->library, KF_SAY(launch, waste->launch));
-    else if (kernel->library)
-        APPEND(words->help, "its launch wastes little, so give it less to do: fewer calls, fused "
-                            "operations, or smaller types");
-    else if (waste)
-        APPEND(words->help, "%s%s", waste->finding.help,
-               kf_finding_is(&waste->finding, KF_FINDING_L1_LOST)
-                   ? ". That pays only if the kernel reads the same global memory again"
-                   : "");
-    else if (kf_launch_is_narrow(launch))
-        APPEND(words->help,
-               "%s leaves most of the GPU's %d SMs idle: share its work among more blocks, or run "
-               "other work beside it on another stream",
-               KF_SAY(launch, launch), launch->on->gpu->sms);
+               launch->of->library, KF_SAY(launch, waste->launch));
     else
-        APPEND(
-            words->help,
-            "its launch wastes little, so the time is in its code: `ncu --set full` shows where");
+        APPEND(words->help, "give it less to do: fewer calls, fused operations, or smaller types");
+}
+
+/* Blocks that share memory can seldom be cut another way, and lost L1 costs many kernels nothing.
+ */
+static void say_own_kernel(const kf_audit_launch *launch, const kf_case *waste, item_words *words)
+{
+    int64_t blocks = kf_grid_blocks(&launch->of->kernel, &launch->launch);
+    int64_t room = launch->occupancy.blocks_per_sm ? launch->occupancy.resident_blocks : 0;
+    bool loses_l1 = waste && kf_finding_is(&waste->finding, KF_FINDING_L1_LOST);
+    bool needs_block = waste && waste->detail.fix.fields & KF_FIX_BLOCK;
+    bool is_doubtful = !waste || loses_l1 || (needs_block && uses_smem(launch));
+    bool may_tune = suits_tune(launch) && (loses_l1 || !uses_smem(launch));
+    if (is_doubtful && (blocks <= room / SPARSE || kf_launch_is_narrow(launch))) {
+        APPEND(words->what, ": %s has %s of the %s blocks that the GPU holds at once",
+               KF_SAY(launch, launch), KF_GROUPED(blocks), KF_GROUPED(room));
+        APPEND(words->help, "share its work among more threads, or run other work beside it on "
+                            "another stream");
+    } else if (waste) {
+        APPEND(words->what, ": %s", waste->finding.message);
+        APPEND(words->help, "%s%s", waste->finding.help,
+               loses_l1 ? ". That pays only if the kernel reads the same global memory again" : "");
+        if (may_tune)
+            APPEND(words->help, ". `kernfit run --tune` tries %s",
+                   loses_l1 ? "it" : "other blocks");
+    } else {
+        APPEND(words->help, "%s`ncu --set full` shows what its code waits for",
+               may_tune ? "`kernfit run --tune` tries other blocks, and "
+                        : "its launch wastes little: ");
+    }
+}
+
+static void say_kernel(const kf_time *time, const kf_time_item *item, item_words *words)
+{
+    const kf_audit_kernel *kernel = item->kernel;
+    const kf_audit_launch *launch = kernel->costliest;
+    double gpu_ns = (double)launch->on->cost.time_ns;
+    APPEND(words->what, "in %s%s%s", kernel->library ? kernel->library : "",
+           kernel->library ? "'s " : "", kernel->label);
+    if (item->others)
+        APPEND(words->what, " and %zu more", item->others);
+    APPEND(words->what, ", %.0f%% of the GPU time", 100 * item->ns / gpu_ns);
+    if (kf_has_winner(launch->tuning)) {
+        APPEND(words->help, "--tune has found a faster launch, which is given above");
+        return;
+    }
+    if (time->hides_kernels)
+        APPEND(words->help, "once the host keeps up, ");
+    (kernel->library ? say_library_kernel : say_own_kernel)(launch, kf_main_waste(kernel), words);
 }
 
 /* ---- The items ---- */
@@ -129,7 +111,14 @@ static item_words words_of(const kf_audit_gpu *on, const kf_time *time, const kf
                "with the GPU idle, %.0f%% of the steady state: the host is the limit, so no launch "
                "setting will help",
                100 - kf_busy_percent(time->steady));
-        if (time->steady.ns <= CHEAP_LAUNCH_NS * time->steady.launches * percent / 100)
+        if (time->host_works)
+            APPEND(
+                words.help,
+                "for %s the GPU waits while the host does work of its own, most of all just "
+                "before this line: move that out of the loop or to the GPU, or let it run beside "
+                "the kernels",
+                DURATION(fmin(time->steady.host_ns, item->ns)));
+        else if (time->steady.ns <= CHEAP_LAUNCH_NS * time->steady.launches * percent / 100)
             APPEND(words.help,
                    "a launch takes the host %s and the GPU %s: replay them as a CUDA graph%s, or "
                    "give each more work",
@@ -169,7 +158,7 @@ static item_words words_of(const kf_audit_gpu *on, const kf_time *time, const kf
         APPEND(words.help, "allocate once, and reuse the memory");
         break;
     case KF_TIME_KERNEL:
-        say_kernel(item->kernel, &words);
+        say_kernel(time, item, &words);
         break;
     }
     return words;
@@ -177,7 +166,7 @@ static item_words words_of(const kf_audit_gpu *on, const kf_time *time, const kf
 
 void kf_doc_time_shares(kf_document *doc, const kf_time *time, bool timed)
 {
-    static const char *const waits[KF_WAIT_KINDS] = {"in syncs", "in copies", "allocating"};
+    static const char *const waits[KF_WAIT_HOST] = {"in syncs", "in copies", "allocating"};
     char text[KF_SENTENCE_SIZE] = "";
     double each = 1.0 / time->processes;
     if (time->whole.ns) {
@@ -193,7 +182,7 @@ void kf_doc_time_shares(kf_document *doc, const kf_time *time, bool timed)
                        : " The steady state is too short to tell: run longer, or use --skip.");
     }
     text[0] = '\0';
-    for (int kind = 0; kind < KF_WAIT_KINDS; kind++)
+    for (int kind = 0; kind < KF_WAIT_HOST; kind++)
         if (time->wait_ns[kind] >= NOTABLE_WAIT_NS)
             APPEND(text, "%s%s %s", *text ? ", " : "", DURATION(time->wait_ns[kind] * each),
                    waits[kind]);
@@ -223,12 +212,12 @@ void kf_json_time(kf_json *json, const kf_audit_gpu *on, const kf_time *time)
 {
     static const char *const kinds[] = {"host", "short_launches", "copies", "allocations",
                                         "kernel"};
-    static const char *const waits[KF_WAIT_KINDS] = {"sync_ns", "copy_ns", "allocation_ns"};
+    static const char *const waits[KF_WAIT_HOST] = {"sync_ns", "copy_ns", "allocation_ns"};
     bool known = time->elapsed_ns > 0;
     kf_json_real(json, "busy_percent", kf_busy_percent(time->whole), 1);
     kf_json_real(json, "steady_busy_percent", kf_busy_percent(time->steady), 1);
     kf_json_real(json, "span_ns", time->whole.ns ? time->whole.ns : NAN, 0);
-    for (int kind = 0; kind < KF_WAIT_KINDS; kind++)
+    for (int kind = 0; kind < KF_WAIT_HOST; kind++)
         kf_json_real(json, waits[kind], known ? time->wait_ns[kind] : NAN, 0);
     kf_json_bool(json, "host_bound", time->host_bound);
     kf_json_array(json, "top");

@@ -172,6 +172,18 @@ static void add_total(kf_document *doc, const kf_audit_gpu *on, const rows *all)
                "%s.%s", text, goes_on ? " The next run starts from what this one found." : "");
 }
 
+/* Other arguments often give a kernel's line the same advice again. */
+static bool is_news(kf_strings *said, const row *of, kf_place place)
+{
+    struct {
+        const void *kernel, *line;
+        char text[KF_SENTENCE_SIZE];
+    } key = {of->costliest->of, place.text, ""};
+    size_t count = said->count;
+    (kf_has_winner(of->result) ? say_change : say_outcome)(of, key.text);
+    return kf_strings_add(said, &key, sizeof key) >= count;
+}
+
 void kf_doc_tuning(kf_document *doc, const kf_audit *audit, const kf_audit_gpu *on)
 {
     rows all = rows_of(audit, on);
@@ -182,15 +194,17 @@ void kf_doc_tuning(kf_document *doc, const kf_audit *audit, const kf_audit_gpu *
         add_total(doc, on, &all);
     }
     int64_t hidden = 0;
+    kf_strings said = {0};
     for (size_t i = 0; i < all.keys.count; i++) {
         const row *each = &all.at[i];
         bool gains = kf_has_winner(each->result);
-        bool is_shown = audit->all || (gains && i < WINNERS_SHOWN) ||
-                        kf_percent_of_time(on, each->cost) >= COSTLY_PERCENT;
+        kf_place place = kf_launch_place(audit, each->costliest->recorded);
+        bool is_shown = audit->all || (((gains && said.count < WINNERS_SHOWN) ||
+                                        kf_percent_of_time(on, each->cost) >= COSTLY_PERCENT) &&
+                                       is_news(&said, each, place));
         hidden += gains && !is_shown;
         if (!is_shown)
             continue;
-        kf_place place = kf_launch_place(audit, each->costliest->recorded);
         kf_doc_say(doc, KF_TONE_PLAIN, "  %s%s%s: %s", each->costliest->of->label,
                    place.text ? " at " : "", place.text ? place.text : "", say_outcome(each, text));
         if (gains)
@@ -200,6 +214,7 @@ void kf_doc_tuning(kf_document *doc, const kf_audit *audit, const kf_audit_gpu *
         kf_doc_say(doc, KF_TONE_PLAIN, "  and %s more gain%s, which --all lists",
                    KF_GROUPED(hidden), kf_plural(hidden));
     doc->failed |= all.failed;
+    kf_strings_free(&said);
     free_rows(&all);
 }
 

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define START_UP_SHARE 0.25 /* of the launches, which the steady state leaves out */
 #define STEADY_LAUNCHES 100 /* fewer have no steady state */
@@ -15,6 +16,7 @@
 #define PART_PERCENT 8     /* of the launches, for a part of the program to be named */
 #define FEW_ALLOCATIONS 10 /* at one line, and so only a cost of starting */
 #define LEAST_STEPS 4
+#define KERNELS_WEIGHED 16
 
 /* ---- The busy share ---- */
 
@@ -25,6 +27,7 @@ static void add_steps(kf_span *span, const kf_trace_process *process, size_t fir
     for (size_t i = first; i < end; i++) {
         busy += line->series[KF_TIMELINE_BUSY][i] / process->gpu_count;
         open += fmax(0, (double)line->step_ns - line->series[KF_TIMELINE_PAUSED][i]);
+        span->host_ns += line->series[KF_TIMELINE_HOST][i];
         span->launches += line->series[KF_TIMELINE_LAUNCHES][i];
     }
     span->ns += open;
@@ -110,12 +113,25 @@ static void free_groups(groups *all)
     free(all->at);
 }
 
+static bool outranks(const kf_time *time, const kf_time_item *a, const kf_time_item *b)
+{
+    bool one_is_kernel = (a->kind == KF_TIME_KERNEL) != (b->kind == KF_TIME_KERNEL);
+    return time->hides_kernels && one_is_kernel ? b->kind == KF_TIME_KERNEL : a->ns > b->ns;
+}
+
+static void drop_minor_items(kf_time *time)
+{
+    while (time->item_count &&
+           100 * time->items[time->item_count - 1].ns <= NOTABLE_PERCENT * time->items[0].ns)
+        time->item_count--;
+}
+
 /* Keeps the costliest few. */
 static void offer(kf_time *time, kf_time_item item)
 {
     size_t at = time->item_count;
     time->item_count += at < KF_MAX_TIME_ITEMS;
-    for (; at && time->items[at - 1].ns < item.ns; at--)
+    for (; at && outranks(time, &item, &time->items[at - 1]); at--)
         if (at < KF_MAX_TIME_ITEMS)
             time->items[at] = time->items[at - 1];
     if (at < KF_MAX_TIME_ITEMS)
@@ -124,7 +140,8 @@ static void offer(kf_time *time, kf_time_item item)
 
 /* ---- The host's waits ---- */
 
-static void add_waits(const kf_audit *audit, const kf_audit_gpu *on, kf_time *time)
+/* Returns the line before which the GPU waits longest for the host, if there is one. */
+static kf_place add_waits(const kf_audit *audit, const kf_audit_gpu *on, kf_time *time)
 {
     const kf_trace *trace = audit->trace;
     groups lines[KF_WAIT_KINDS] = {0};
@@ -142,17 +159,21 @@ static void add_waits(const kf_audit *audit, const kf_audit_gpu *on, kf_time *ti
     }
     /* A copy waits for the kernels ahead of it too, unless a sync has. */
     double kernels_ns = fmax(0, (double)on->cost.time_ns - time->wait_ns[KF_WAIT_SYNC]);
+    group host = {0};
     for (int kind = 0; kind < KF_WAIT_KINDS; kind++) {
         for (size_t i = 0; time->whole.ns && i < lines[kind].keys.count; i++) {
             const group *line = &lines[kind].at[i];
-            if (kind == KF_WAIT_COPY || line->count >= FEW_ALLOCATIONS)
+            if (kind == KF_WAIT_HOST)
+                host = line->ns > host.ns ? *line : host;
+            else if (kind == KF_WAIT_COPY || line->count >= FEW_ALLOCATIONS)
                 offer(time,
                       (kf_time_item){kind == KF_WAIT_COPY ? KF_TIME_COPIES : KF_TIME_ALLOCATIONS,
                                      line->ns - fmin(line->behind_ns, kernels_ns), line->count,
-                                     line->place, NULL});
+                                     .place = line->place});
         }
         free_groups(&lines[kind]);
     }
+    return host.place;
 }
 
 /* ---- The host as the limit ---- */
@@ -165,7 +186,8 @@ bool kf_launch_is_short(const kf_audit_launch *launch)
 
 /* The GPU's idle time is shared among the launches, to rank the parts of the program that make
  * many short ones: a library's function if there is one, else the user's line. */
-static void add_host(const kf_audit *audit, const kf_audit_gpu *on, kf_time *time)
+static void add_host(const kf_audit *audit, const kf_audit_gpu *on, kf_place own_work,
+                     kf_time *time)
 {
     groups lines = {0}, parts = {0};
     int64_t single = 0;
@@ -183,18 +205,57 @@ static void add_host(const kf_audit *audit, const kf_audit_gpu *on, kf_time *tim
     const group *most = lines.at;
     for (size_t i = 0; i < lines.keys.count; i++)
         most = lines.at[i].count > most->count ? &lines.at[i] : most;
+    time->host_works = own_work.text && time->steady.host_ns >= idle_ns / 2;
     if (most)
-        offer(time, (kf_time_item){KF_TIME_HOST, idle_ns, single, most->place, NULL});
+        offer(time, (kf_time_item){KF_TIME_HOST, idle_ns, single,
+                                   .place = time->host_works ? own_work : most->place});
+    idle_ns = fmax(0, idle_ns - time->steady.host_ns);
     for (size_t i = 0; parts.keys.count > 1 && i < parts.keys.count; i++) {
         const group *part = &parts.at[i];
         if (part->place.text &&
             part->count >= kf_max(KF_MANY_LAUNCHES, on->cost.launches / 100 * PART_PERCENT))
             offer(time, (kf_time_item){KF_TIME_SHORT_LAUNCHES,
                                        idle_ns * (double)part->count / (double)on->cost.launches,
-                                       part->count, part->place, NULL});
+                                       part->count, .place = part->place});
     }
     free_groups(&lines);
     free_groups(&parts);
+}
+
+/* ---- Kernels ---- */
+
+/* Whether two are a library's, from one line, and get the same advice. */
+static bool are_alike(const kf_time_item *a, const kf_time_item *b)
+{
+    const kf_audit_kernel *x = a->kernel, *y = b->kernel;
+    const char *remedy = x->library ? kf_library_remedy(x->costliest) : NULL;
+    return x->library && y->library && strcmp(x->library, y->library) == 0 && a->place.text &&
+           a->place.text == b->place.text && a->place.via_text == b->place.via_text &&
+           remedy == kf_library_remedy(y->costliest) &&
+           (remedy || !(kf_main_waste(x) || kf_main_waste(y)));
+}
+
+static void add_kernels(const kf_audit *audit, const kf_audit_gpu *on, kf_time *time)
+{
+    kf_time_item items[KERNELS_WEIGHED];
+    size_t count = 0;
+    for (size_t i = 0; on->cost.time_ns && i < on->kernel_count && i < KERNELS_WEIGHED; i++) {
+        const kf_audit_kernel *kernel = &on->kernels[i];
+        /* Without a timeline, only what the findings would leave out. */
+        if (!time->whole.ns &&
+            !(kernel->library && kf_percent_of_time(on, kernel->cost) >= DOMINANT_PERCENT))
+            continue;
+        items[count] = (kf_time_item){KF_TIME_KERNEL, .kernel = kernel,
+                                      .place = kf_launch_place(audit, kernel->costliest->recorded)};
+        kf_time_item *item = items;
+        while (item < items + count && !are_alike(item, &items[count]))
+            item++;
+        item->others += item < items + count;
+        count += item == items + count;
+        item->ns += (double)kernel->cost.time_ns;
+    }
+    for (size_t i = 0; i < count; i++)
+        offer(time, items[i]);
 }
 
 /* ---- The whole ---- */
@@ -203,22 +264,16 @@ kf_time kf_time_of(const kf_audit *audit, const kf_audit_gpu *on)
 {
     kf_time time = {0};
     add_processes(audit, on, &time);
-    add_waits(audit, on, &time);
+    kf_place own_work = add_waits(audit, on, &time);
     time.host_bound = time.steady.ns && on->cost.launches >= STEADY_LAUNCHES &&
                       kf_busy_percent(time.steady) < HOST_BOUND_PERCENT;
     if (time.host_bound)
-        add_host(audit, on, &time);
-    for (size_t i = 0; on->cost.time_ns && i < on->kernel_count && i < KF_MAX_TIME_ITEMS; i++) {
-        const kf_audit_kernel *kernel = &on->kernels[i];
-        /* Without a timeline, only what the findings would leave out. */
-        if (time.whole.ns ||
-            (kernel->library && kf_percent_of_time(on, kernel->cost) >= DOMINANT_PERCENT))
-            offer(&time, (kf_time_item){
-                             KF_TIME_KERNEL, (double)kernel->cost.time_ns, kernel->cost.launches,
-                             kf_launch_place(audit, kernel->costliest->recorded), kernel});
-    }
-    while (time.item_count &&
-           100 * time.items[time.item_count - 1].ns <= NOTABLE_PERCENT * time.items[0].ns)
-        time.item_count--;
+        add_host(audit, on, own_work, &time);
+    time.hides_kernels =
+        time.host_bound &&
+        time.wait_ns[KF_WAIT_SYNC] + time.wait_ns[KF_WAIT_COPY] < (double)on->cost.time_ns / 2;
+    drop_minor_items(&time);
+    add_kernels(audit, on, &time);
+    drop_minor_items(&time);
     return time;
 }

@@ -21,10 +21,12 @@ typedef struct kf_time_item {
     int64_t count;
     kf_place place;
     const kf_audit_kernel *kernel;
+    size_t others; /* kernels of its library that the item holds too */
 } kf_time_item;
 
 typedef struct kf_span {
     double ns, busy_ns, launches;
+    double host_ns; /* as in the timeline */
 } kf_span;
 
 typedef struct kf_time {
@@ -34,8 +36,10 @@ typedef struct kf_time {
     double wait_ns[KF_WAIT_KINDS];
     int processes;
     bool host_bound, failed;
+    bool hides_kernels; /* they run while the host, which is the limit, works */
+    bool host_works;    /* its own work between calls, not its launches, leaves the GPU idle */
     size_t item_count;
-    kf_time_item items[KF_MAX_TIME_ITEMS]; /* costliest first */
+    kf_time_item items[KF_MAX_TIME_ITEMS]; /* costliest first, but hidden kernels last */
 } kf_time;
 
 /* Sets `failed` if memory ran out. */

@@ -239,7 +239,7 @@ static void tell_of(uint32_t id, const char *call, void *arguments, const int *r
         .correlation = correlation};
     bool was_enabled = enabled[KF_CUPTI_CB_DOMAIN_DRIVER_API][id];
     call_back(KF_CUPTI_CB_DOMAIN_DRIVER_API, id, &event);
-    is_stuck |= was_enabled && !enabled[KF_CUPTI_CB_DOMAIN_DRIVER_API][id];
+    is_stuck |= !result && was_enabled && !enabled[KF_CUPTI_CB_DOMAIN_DRIVER_API][id];
 }
 
 static void tell(uint32_t id, void *arguments, const int *result, const char *symbol)

@@ -150,6 +150,11 @@ static void rest(void)
     sleep(1);
 }
 
+static void work(void)
+{
+    usleep(1000 * number());
+}
+
 static void die(void)
 {
     raise(SIGKILL);
@@ -304,6 +309,7 @@ static const struct {
     {"threads", threads},
     {"fork", split},
     {"rest", rest},
+    {"work", work},
     {"die", die},
     {"at-exit", at_exit},
     {"take-descriptors", take_descriptors},

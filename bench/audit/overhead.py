@@ -3,11 +3,11 @@
 The parts are launch, llama and vit, which are the default; different; memory; and any other scene
 of frameworks.py.
 
-Each variant runs in several processes, which take turns on one core in a shuffled order, so that
-drift falls on all variants alike. Equal Python processes that start apart differ by up to 10%, so
-these are forks of one that has imported its packages. A process's figure is the mean of what it
-adds to the plain processes of each round, less the highest and the lowest twentieth. A variant's
-is the mean of its processes', with their standard error.
+A shared host's speed changes from one moment to the next, and equal processes differ by some
+percent. So a group has one process of each variant, which take short turns in a row, on one core
+and in a shuffled order. A process's figure is the median of its times over those of its group's
+plain process. A variant's is the mean over the groups, with its standard error. All are forks of
+one process, which has imported its packages, so they start quickly and with one layout of memory.
 """
 
 import importlib
@@ -24,14 +24,16 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import truediv
 from pathlib import Path
 from statistics import fmean, median, stdev
 
 FRAMEWORKS = Path(__file__).resolve().parents[2] / "tests/audit/programs/frameworks.py"
 SKIPPED = 77
 MODES = ("", "--fix", "--time", "--tune")
+GROUPS = 4  # at once, for which the GPU must have memory
 MEMORY_LAUNCHES = 10_000_000
-# Steps to a turn. Turns are short, as a shared host's speed changes from one moment to the next.
+# Steps to a turn.
 STEPS = {"graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}
 PACKAGES = {
     "llama": ["transformers.models.llama.modeling_llama", "transformers.generation"],
@@ -81,46 +83,40 @@ class Worker:
         self.times.append(float(self.read()))
 
 
-def take_turns(variants: list[Variant], seconds: float, amount: int) -> list[Worker]:
-    workers = [Worker(variant) for variant in random.sample(variants, len(variants))]
+Group = dict[str, Worker]
+
+
+def take_turns(variants: list[Variant], seconds: float, amount: int) -> list[Group]:
+    groups = [{variant.name: Worker(variant) for variant in variants} for _ in range(GROUPS)]
+    workers = [worker for group in groups for worker in group.values()]
     try:
         for worker in workers:
             os.sched_setaffinity(int(worker.read()), [max(os.sched_getaffinity(0))])
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            for worker in random.sample(workers, len(workers)):
-                worker.take_turn(amount)
+            for group in groups:
+                for worker in random.sample(list(group.values()), len(group)):
+                    worker.take_turn(amount)
     finally:
         for worker in workers:
             os.kill(worker.pid, signal.SIGKILL)
         for worker in workers:
             os.waitpid(worker.pid, 0)
-    return workers
+    return groups
 
 
-def trimmed_mean(values: list[float]) -> float:
-    cut = len(values) // 20
-    return fmean(sorted(values)[cut : len(values) - cut])
-
-
-def show(name: str, workers: list[Worker]) -> None:
-    rounds = zip(*(worker.times for worker in workers if worker.name == "plain"), strict=True)
-    plain = [fmean(turns) for turns in rounds]
-    base = median(plain)
-    print(f"{name}: {base / 1000:.3f} us plain, {len(plain)} rounds")
-    for variant in sorted({worker.name for worker in workers}):
+def show(name: str, groups: list[Group]) -> None:
+    base = median(ns for group in groups for ns in group["plain"].times)
+    print(f"{name}: {base / 1000:.3f} us plain, {len(groups[0]['plain'].times)} rounds")
+    for variant in list(groups[0])[1:]:
         added = [
-            trimmed_mean([a - b for a, b in zip(worker.times, plain, strict=True)])
-            for worker in workers
-            if worker.name == variant
+            100 * (median(map(truediv, group[variant].times, group["plain"].times)) - 1)
+            for group in groups
         ]
         mean, error = fmean(added), stdev(added) / len(added) ** 0.5
-        each = " ".join(f"{100 * ns / base:+.1f}" for ns in added)
-        print(
-            f"  {variant:15}{mean / 1000:+10.3f} us {100 * mean / base:+6.1f}%"
-            f" +-{100 * error / base:.1f}   each: {each}",
-            flush=True,
-        )
+        each = " ".join(f"{percent:+.1f}" for percent in added)
+        print(f"  {variant:15}{mean * base / 1e5:+10.3f} us {mean:+6.1f}% +-{error:.1f}   {each}")
+    sys.stdout.flush()
 
 
 def output(*command: str | Path) -> str:
@@ -142,18 +138,20 @@ class Bench:
     def variants(self, work: Callable[[], object], *modes: str) -> list[Variant]:
         return [Variant("plain", work, {}), *(self.watched(work, flags) for flags in modes)]
 
-    def check(self, workers: list[Worker]) -> None:
+    def check(self, groups: list[Group]) -> None:
         """A process that ran unwatched would cost nothing."""
         command = ("report", "--format", "json", "--fail-on", "never", self.traces)
         processes = json.loads(output(self.kernfit, *command))["processes"]
-        seen = {process["pid"] for process in processes if process["count"]}
-        if any(worker.name.startswith("run") and worker.pid not in seen for worker in workers):
+        pids = {w.pid for group in groups for w in group.values() if w.name.startswith("run")}
+        if pids - {process["pid"] for process in processes if process["count"]}:
             sys.exit("a process's launches were not recorded")
 
-    def compare(self, name: str, variants: list[Variant], seconds: float, amount: int) -> None:
-        workers = take_turns(variants, seconds, amount)
-        self.check(workers)
-        show(name, workers)
+    def compare(
+        self, name: str, variants: list[Variant], seconds: float, amount: int, waves: int = 1
+    ) -> None:
+        groups = [group for _ in range(waves) for group in take_turns(variants, seconds, amount)]
+        show(name, groups)
+        self.check(groups)
 
 
 def scene(name: str) -> Callable[[], object]:
@@ -177,19 +175,18 @@ def main(build: Path, parts: list[str], traces: Path) -> None:
     for part in parts or ["launch", "llama", "vit"]:
         if part == "launch":
             floor = Variant("empty callback", launching("--empty-callback"), {})
-            bench.compare("a launch", [*bench.variants(launching(), *MODES), floor] * 4, 6, 3)
+            bench.compare("a launch", [*bench.variants(launching(), *MODES), floor], 6, 3)
         elif part == "different":  # briefly, as a process lists only so many
-            bench.compare("a new launch", bench.variants(launching("--different"), "") * 4, 1, 3)
+            bench.compare("a new launch", bench.variants(launching("--different"), ""), 1, 3)
         elif part == "memory":
             command = ("run", "-q", "-o", traces, "--", launcher, "--memory", str(MEMORY_LAUNCHES))
             sizes = output(bench.kernfit, *command).split()
             print(f"resident KB after each tenth of {MEMORY_LAUNCHES:,} launches:", *sizes)
         elif part in STEPS:
-            variants = bench.variants(scene(part), "--fix") * 2
+            variants = bench.variants(scene(part), "--fix")
             bench.compare(f"a step of {part}", variants, 2, STEPS[part])
         else:
-            seconds = 60 if part == "llama" else 20
-            bench.compare(f"a step of {part}", bench.variants(scene(part), *MODES) * 4, seconds, 1)
+            bench.compare(f"a step of {part}", bench.variants(scene(part), *MODES), 12, 1, waves=3)
 
 
 if __name__ == "__main__":

@@ -19,9 +19,9 @@
     X(cuFuncSetAttribute, 481) X(cuKernelSetAttribute, 687) \
     X(cuFuncSetCacheConfig, 86) X(cuKernelSetCacheConfig, 688)
 
-/* Their answers depend on a function's carve-out. */
+/* Their answers depend on a function's carve-out. That of cuKernelGetAttribute does not. */
 #define KF_QUERY_CALLS(X) \
-    X(cuFuncGetAttribute, 85) X(cuKernelGetAttribute, 686) \
+    X(cuFuncGetAttribute, 85) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 374) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, 451) \
     X(cuOccupancyMaxPotentialBlockSize, 384) X(cuOccupancyMaxPotentialBlockSizeWithFlags, 452) \

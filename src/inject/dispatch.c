@@ -19,8 +19,7 @@ static void release(void)
 
 static void on_query(uint32_t id, const kf_api_event *event)
 {
-    bool third = id == KF_ID_cuFuncGetAttribute || id == KF_ID_cuKernelGetAttribute ||
-                 id == KF_ID_cuOccupancyMaxPotentialBlockSize ||
+    bool third = id == KF_ID_cuFuncGetAttribute || id == KF_ID_cuOccupancyMaxPotentialBlockSize ||
                  id == KF_ID_cuOccupancyMaxPotentialBlockSizeWithFlags;
     if (event->returning)
         release();

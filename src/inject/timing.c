@@ -16,7 +16,7 @@
 #define RING_SIZE (1 << 19)    /* CUDA calls that can pass before a launch's report is lost */
 
 #define MOST_CREDIT 10000 /* launches that can be timed in a row */
-#define NS_PER_CREDIT 1000000
+#define NS_PER_CREDIT 4000000
 #define LONG_NS 500000
 
 static const kf_cupti_api *cupti;
@@ -31,7 +31,7 @@ static struct {
 } ring[RING_SIZE];
 
 /* Where many have one number, a launch is known by its kernel and shape. That is so for the nodes
- * of a graph, and on a thread whose numbers have stuck (see cupti.c). */
+ * of a graph, and on a thread whose numbers have stuck, which cupti.c makes rare. */
 typedef struct signature {
     uint64_t name_hash;
     uint16_t device;

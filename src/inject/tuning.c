@@ -19,6 +19,7 @@ typedef struct racing {
     struct {
         kf_launch own, other; /* all 0 until there is one */
     } examples[KF_RACE_CANDIDATES];
+    bool has_turned;
 } racing;
 
 typedef struct tuning {
@@ -202,9 +203,28 @@ static void decide(tuning *of, const kf_seen_function *function, kf_own_launch *
         start_race(of, &alternatives);
 }
 
+/* False if the candidate is not proved for this launch. */
+static bool launch_of(tuning *of, const kf_own_launch *own, int32_t candidate, kf_launch *other)
+{
+    if (!kf_alternative_launch(own, &of->racing->race.alternatives.at[candidate], other))
+        return false;
+    if (!of->racing->examples[candidate].own.size) {
+        of->racing->examples[candidate].own = *own->launch;
+        of->racing->examples[candidate].other = *other;
+        take_standing(of);
+    }
+    return true;
+}
+
 static kf_tuned take_turn(tuning *of, const kf_own_launch *own)
 {
     kf_race *race = &of->racing->race;
+    /* One that only an earlier run has tried may still become the winner, after the last launch. */
+    for (int32_t i = 0;
+         !of->racing->has_turned && !race->standing.is_over && i < race->alternatives.count; i++)
+        if (race->alternatives.at[i].count)
+            launch_of(of, own, i, &(kf_launch){0});
+    of->racing->has_turned = true;
     kf_turn turn = kf_window_is_open() && !has_lost_times
                        ? kf_race_step(race)
                        : (kf_turn){race->standing.winner, KF_UNKNOWN};
@@ -215,13 +235,9 @@ static kf_tuned take_turn(tuning *of, const kf_own_launch *own)
     }
     if (turn.candidate == KF_UNKNOWN)
         return tuned;
-    if (kf_alternative_launch(own, &race->alternatives.at[turn.candidate], &tuned.launch))
+    if (launch_of(of, own, turn.candidate, &tuned.launch)) {
         tuned.marks = tuned.sample ? KF_MARK_TRIAL : KF_MARK_TUNED;
-    if (tuned.marks && !of->racing->examples[turn.candidate].own.size) {
-        of->racing->examples[turn.candidate].own = *own->launch;
-        of->racing->examples[turn.candidate].other = tuned.launch;
-        take_standing(of);
-    } else if (!tuned.marks && tuned.sample) {
+    } else if (tuned.sample) {
         kf_race_decline(race, turn);
         take_standing(of);
     }

@@ -121,7 +121,6 @@ AT(kf_kernel_setting_arguments, handle, cuKernelSetAttribute_params, kernel);
 AT(kf_kernel_setting_arguments, device, cuKernelSetAttribute_params, dev);
 
 NTH(2, cuFuncGetAttribute, hfunc);
-NTH(2, cuKernelGetAttribute, kernel);
 NTH(2, cuOccupancyMaxPotentialBlockSize, func);
 NTH(2, cuOccupancyMaxPotentialBlockSizeWithFlags, func);
 NTH(1, cuOccupancyMaxActiveBlocksPerMultiprocessor, func);

@@ -171,7 +171,8 @@ def test_the_hosts_own_work_is_told_from_the_cost_of_launching(play):
     [
         ("launch=30", "`kernfit run --tune` tries other blocks"),
         ("launch=3", "its launch wastes little"),
-        ("smem=18432", "share its work among more threads"),
+        ("smem=18432", "That pays only if"),
+        ("grid=3", "share its work among more threads"),
     ],
 )
 def test_a_costly_kernel_gets_advice_that_suits_it(play, launch, words):

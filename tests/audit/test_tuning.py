@@ -270,3 +270,17 @@ def test_threads_share_a_race_and_never_see_its_carveout(play):
     done = play("init threads=2000", "--tune")
     assert done.stdout == "0 wrong answers\n" and done.count() == 8000
     assert any(tuning["trials"] for tuning in done.report()["tunings"])
+
+
+def test_a_candidate_of_an_earlier_run_may_win_after_the_last_launch(tune, free, cache):
+    tune(f"{free} {SQUARE} repeat=200")
+    (path,) = (cache / "tune").iterdir()
+    entry = json.loads(path.read_text())
+    claimed = {(32, 8): 90, (2, 128): 100, (128, 2): 400}
+    entry["candidates"] = [
+        {"block": [*block, 1], "trials": [[400, us, 0]]} for block, us in claimed.items()
+    ]
+    path.write_text(json.dumps(entry))
+    again = tune(f"{free} queue {SQUARE} repeat=6")
+    assert BEST not in again.ran
+    assert again.tunings[0]["best"]["block"] == [2, 128, 1]

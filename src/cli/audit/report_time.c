@@ -7,11 +7,13 @@
 
 #define DURATION(ns) KF_DURATION((int64_t)fmin(ns, 9e18))
 
-#define NOTABLE_POINTS 10      /* between two busy shares */
-#define CHEAP_LAUNCH_NS 100000 /* with more between launches, the host does something else */
+#define NOTABLE_POINTS 10 /* between two busy shares */
+#define LAUNCH_NS 25000   /* with more between launches, the host does something else */
+#define PYTHON_LAUNCH_NS 100000
+#define NOTABLE_BUSY_PERCENT 25
 #define NOTABLE_WAIT_NS 1000000
 #define REPEATED_COPIES 10
-#define SPARSE 4 /* a grid that the GPU could hold so many times over */
+#define SPARSE 8 /* a grid that the GPU could hold so many times over */
 
 typedef struct item_words {
     char what[KF_SENTENCE_SIZE];
@@ -63,8 +65,10 @@ static void say_own_kernel(const kf_audit_launch *launch, const kf_case *waste, 
     if (is_doubtful && (blocks <= room / SPARSE || kf_launch_is_narrow(launch))) {
         APPEND(words->what, ": %s has %s of the %s blocks that the GPU holds at once",
                KF_SAY(launch, launch), KF_GROUPED(blocks), KF_GROUPED(room));
-        APPEND(words->help, "share its work among more threads, or run other work beside it on "
-                            "another stream");
+        APPEND(words->help,
+               "share its work among more threads, or run other work beside it on "
+               "another stream%s",
+               may_tune && !uses_smem(launch) ? ". `kernfit run --tune` tries other blocks" : "");
     } else if (waste) {
         APPEND(words->what, ": %s", waste->finding.message);
         APPEND(words->help, "%s%s", waste->finding.help,
@@ -107,10 +111,11 @@ static item_words words_of(const kf_audit_gpu *on, const kf_time *time, const kf
     bool python = item->place.at.file && !kf_glob_match("*.[ch]*", item->place.at.file);
     switch (item->kind) {
     case KF_TIME_HOST:
-        APPEND(words.what,
-               "with the GPU idle, %.0f%% of the steady state: the host is the limit, so no launch "
-               "setting will help",
-               100 - kf_busy_percent(time->steady));
+        APPEND(words.what, "with the GPU idle, %.0f%% of the steady state: %s",
+               100 - kf_busy_percent(time->steady),
+               time->hides_kernels || kf_busy_percent(time->steady) < NOTABLE_BUSY_PERCENT
+                   ? "the host is the limit, so no launch setting will help"
+                   : "it and the host take turns to work");
         if (time->host_works)
             APPEND(
                 words.help,
@@ -118,7 +123,8 @@ static item_words words_of(const kf_audit_gpu *on, const kf_time *time, const kf
                 "before this line: move that out of the loop or to the GPU, or let it run beside "
                 "the kernels",
                 DURATION(fmin(time->steady.host_ns, item->ns)));
-        else if (time->steady.ns <= CHEAP_LAUNCH_NS * time->steady.launches * percent / 100)
+        else if (time->steady.ns <=
+                 (python ? PYTHON_LAUNCH_NS : LAUNCH_NS) * time->steady.launches * percent / 100)
             APPEND(words.help,
                    "a launch takes the host %s and the GPU %s: replay them as a CUDA graph%s, or "
                    "give each more work",

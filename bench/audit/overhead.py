@@ -10,6 +10,7 @@ plain process. A variant's is the mean over the groups, with its standard error.
 one process, which has imported its packages, so they start quickly and with one layout of memory.
 """
 
+import ctypes
 import importlib
 import json
 import os
@@ -21,17 +22,19 @@ import sys
 import tempfile
 import time
 import traceback
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import truediv
 from pathlib import Path
 from statistics import fmean, median, stdev
+from typing import Any
 
 FRAMEWORKS = Path(__file__).resolve().parents[2] / "tests/audit/programs/frameworks.py"
 SKIPPED = 77
 MODES = ("", "--fix", "--time", "--tune")
-GROUPS = 4  # at once, for which the GPU must have memory
+GROUPS = 3  # at once, for which the GPU must have memory
 MEMORY_LAUNCHES = 10_000_000
 # Steps to a turn.
 STEPS = {"graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}
@@ -154,7 +157,38 @@ class Bench:
         self.check(groups)
 
 
-def scene(name: str) -> Callable[[], object]:
+BUFFERS = []
+
+
+@ctypes.CFUNCTYPE(None, *[ctypes.POINTER(ctypes.c_size_t)] * 3)  # type: ignore[untyped-decorator]
+def give_buffer(address: Any, size: Any, most_records: Any) -> None:
+    BUFFERS.append(buffer := ctypes.create_string_buffer(1 << 17))
+    address[0], size[0], most_records[0] = ctypes.addressof(buffer), len(buffer), 0
+
+
+def under_cupti(make: Callable[[], object], has_timed: bool) -> object:
+    """The least that watching PyTorch costs: a callback that does nothing, in C. With `has_timed`,
+    CUPTI also times the launches that make the scene, and no later one."""
+    driver_api, launches, concurrent_kernel = 1, (307, 652), 10
+    torch = sys.modules["torch"]
+    torch.cuda.init()
+    cupti = ctypes.CDLL(f"libcupti.so.{torch.version.cuda.split('.')[0]}")
+    nothing, subscriber = ctypes.CDLL(None).abs, ctypes.c_void_p()
+    errors = [cupti.cuptiSubscribe(ctypes.byref(subscriber), nothing, None)]
+    errors += [cupti.cuptiEnableCallback(1, subscriber, driver_api, call) for call in launches]
+    if has_timed:
+        errors.append(cupti.cuptiActivityRegisterCallbacks(give_buffer, nothing))
+        errors.append(cupti.cuptiActivityEnable(concurrent_kernel))
+    made = make()
+    if has_timed:
+        errors.append(cupti.cuptiActivityDisable(concurrent_kernel))
+    if any(errors):
+        raise RuntimeError(f"CUPTI returned {errors}")
+    return made
+
+
+def scene(name: str) -> tuple[Callable[[], object], list[Variant]]:
+    """Its worker, and that under CUPTI alone."""
     os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # a fork can't use CUDA once it has started
     frameworks = runpy.run_path(str(FRAMEWORKS))
     try:
@@ -163,7 +197,11 @@ def scene(name: str) -> Callable[[], object]:
     except ImportError as error:
         print(f"skipped: {error}")
         sys.exit(SKIPPED)
-    return partial(frameworks["serve"], frameworks["SCENES"][name])
+    serve, make = frameworks["serve"], frameworks["SCENES"][name]
+    return partial(serve, make), [
+        Variant(words, partial(serve, partial(under_cupti, make, has_timed)), {})
+        for words, has_timed in (("empty callback", False), ("after timing", True))
+    ]
 
 
 def main(build: Path, parts: list[str], traces: Path) -> None:
@@ -183,13 +221,15 @@ def main(build: Path, parts: list[str], traces: Path) -> None:
             sizes = output(bench.kernfit, *command).split()
             print(f"resident KB after each tenth of {MEMORY_LAUNCHES:,} launches:", *sizes)
         elif part in STEPS:
-            variants = bench.variants(scene(part), "--fix")
+            variants = bench.variants(scene(part)[0], "--fix")
             bench.compare(f"a step of {part}", variants, 2, STEPS[part])
         else:
-            bench.compare(f"a step of {part}", bench.variants(scene(part), *MODES), 12, 1, waves=3)
+            work, floors = scene(part)
+            bench.compare(f"a step of {part}", bench.variants(work, *MODES) + floors, 12, 1, 2)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as folder:
         os.environ["KERNFIT_CACHE"] = cache
+        warnings.filterwarnings("ignore", ".*use of fork")  # the packages' threads are idle
         main(Path(sys.argv[1]), sys.argv[2:], Path(folder))

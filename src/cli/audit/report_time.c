@@ -49,7 +49,8 @@ static void say_library_kernel(const kf_audit_launch *launch, const kf_case *was
                "another operator",
                launch->of->library, KF_SAY(launch, waste->launch));
     else
-        APPEND(words->help, "give it less to do: fewer calls, fused operations, or smaller types");
+        APPEND(words->help, "give it less to do: fewer calls, smaller types, or fused operations%s",
+               strcmp(launch->of->library, "PyTorch") == 0 ? ", as `torch.compile` makes" : "");
 }
 
 /* Blocks that share memory can seldom be cut another way, and lost L1 costs many kernels nothing.
@@ -143,7 +144,8 @@ static item_words words_of(const kf_audit_gpu *on, const kf_time *time, const kf
             "of the idle time, if each launch costs the same, on %s short launches, %.0f%% of all",
             KF_GROUPED(item->count), percent);
         APPEND(words.help, "fuse them%s",
-               python ? ": use a fused operator or `torch.compile` for this part"
+               python ? ": use a fused operator, or `torch.compile` the whole model. To compile "
+                        "one small function costs as much as it saves"
                       : " into fewer kernels");
         break;
     case KF_TIME_COPIES:

@@ -6,8 +6,9 @@ of frameworks.py.
 A shared host's speed changes from one moment to the next, and equal processes differ by some
 percent. So a group has one process of each variant, which take short turns in a row, on one core
 and in a shuffled order. A process's figure is the median of its times over those of its group's
-plain process. A variant's is the mean over the groups, with its standard error. All are forks of
-one process, which has imported its packages, so they start quickly and with one layout of memory.
+plain process. A variant's is the mean over the groups, with its standard error. The total time,
+which is noisier, shows any cost that few turns bear. All are forks of one process, which has
+imported its packages, so they start quickly and with one layout of memory.
 """
 
 import ctypes
@@ -109,6 +110,9 @@ def take_turns(variants: list[Variant], seconds: float, amount: int) -> list[Gro
 
 
 def show(name: str, groups: list[Group]) -> None:
+    def total(variant: str) -> float:
+        return sum(sum(group[variant].times) for group in groups)
+
     base = median(ns for group in groups for ns in group["plain"].times)
     print(f"{name}: {base / 1000:.3f} us plain, {len(groups[0]['plain'].times)} rounds")
     for variant in list(groups[0])[1:]:
@@ -117,8 +121,10 @@ def show(name: str, groups: list[Group]) -> None:
             for group in groups
         ]
         mean, error = fmean(added), stdev(added) / len(added) ** 0.5
-        each = " ".join(f"{percent:+.1f}" for percent in added)
-        print(f"  {variant:15}{mean * base / 1e5:+10.3f} us {mean:+6.1f}% +-{error:.1f}   {each}")
+        print(
+            f"  {variant:15}{mean * base / 1e5:+10.3f} us {mean:+6.1f}% +-{error:.1f}"
+            f"   in all {100 * (total(variant) / total('plain') - 1):+.1f}%"
+        )
     sys.stdout.flush()
 
 
@@ -157,7 +163,7 @@ class Bench:
         self.check(groups)
 
 
-BUFFERS = []
+BUFFERS: list[object] = []
 
 
 @ctypes.CFUNCTYPE(None, *[ctypes.POINTER(ctypes.c_size_t)] * 3)  # type: ignore[untyped-decorator]

@@ -8,6 +8,8 @@
 
 #include <kernfit/base.h>
 
+#include <stdbool.h>
+
 /* X(name, number). Numbers never change, and a library too old for one refuses to enable it. */
 /* clang-format off */
 #define KF_LAUNCH_CALLS(X) \
@@ -194,6 +196,23 @@ typedef struct kf_any_node_parameters {
         void *graph;
     } of;
 } kf_any_node_parameters;
+
+static inline bool kf_is_ex(uint32_t id)
+{
+    return id == KF_ID_cuLaunchKernelEx || id == KF_ID_cuLaunchKernelEx_ptsz;
+}
+
+/* Whether a launch's NULL stream is its thread's own. */
+static inline bool kf_is_per_thread(uint32_t id)
+{
+    return id == KF_ID_cuLaunchKernel_ptsz || id == KF_ID_cuLaunchKernelEx_ptsz ||
+           id == KF_ID_cuLaunchCooperativeKernel_ptsz;
+}
+
+static inline bool kf_is_readable(const kf_cu_launch_config *config)
+{
+    return config && (config->attributes || !config->attribute_count);
+}
 
 /* An argument of a call in which all before it are pointers or sizes. */
 static inline void *kf_pointer_argument(const kf_api_event *event, int index)

@@ -90,12 +90,11 @@ static void on_resource(uint32_t id, const kf_cupti_resource *resource)
         kf_context_ends(resource->context);
 }
 
-static void on_event(void *user, int domain, uint32_t id, const void *data)
+static __attribute__((noinline)) void on_other_event(int domain, uint32_t id, const void *data)
 {
-    (void)user;
     kf_work work = {0};
     if (domain == KF_CUPTI_CB_DOMAIN_DRIVER_API) {
-        if (!kf_launch_is_routine(id, data, &work) && kf_callback_begin()) {
+        if (kf_callback_begin()) {
             on_driver_call(id, data, &work);
             kf_callback_end();
         }
@@ -117,6 +116,15 @@ static void on_event(void *user, int domain, uint32_t id, const void *data)
         kf_callback_end();
     }
     kf_timing_before(&work);
+}
+
+static __attribute__((hot)) void on_event(void *user, int domain, uint32_t id, const void *data)
+{
+    const kf_cupti_event *event = data;
+    (void)user;
+    if (domain != KF_CUPTI_CB_DOMAIN_DRIVER_API ||
+        !kf_launch_is_routine(id, &event->api, event->correlation_data))
+        on_other_event(domain, id, data);
 }
 
 static void enable_all(void)

@@ -25,7 +25,7 @@ enum { KF_CUPTI_CONSTANTS(KF_CUPTI_ENUMERATOR) };
 typedef struct kf_cupti_event {
     kf_api_event api;
     uint32_t context_id;
-    uint64_t *correlation_data;
+    void **correlation_data; /* 64 bits, which are ours for the length of the call */
     uint32_t correlation;
 } kf_cupti_event;
 

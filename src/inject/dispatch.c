@@ -43,7 +43,7 @@ static void after_cache_preference(int preference)
 {
     uint32_t marks = preference ? KF_MARK_CACHE_CONFIG : 0;
     if (atomic_exchange(&held->marks, marks) != marks)
-        kf_settings_changes++;
+        kf_changes++;
 }
 
 static void on_setting(uint32_t id, const kf_api_event *event)

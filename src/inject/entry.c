@@ -11,7 +11,7 @@
 #define SAVE_EVERY_NS 250000000
 #define TICK_NS 20000000 /* of --time */
 
-uint32_t kf_modes;
+KF_HOT_DATA uint32_t kf_modes;
 const kf_cuda_api *kf_driver;
 _Atomic int64_t kf_unfinished;
 

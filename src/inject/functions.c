@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-_Atomic uint32_t kf_epoch = 1;
-_Atomic uint32_t kf_settings_changes;
+KF_HOT_DATA _Atomic uint32_t kf_epoch = 1;
+KF_HOT_DATA _Atomic uint32_t kf_changes;
 _Atomic bool kf_context_prefers;
 kf_map kf_functions;
 _Atomic int32_t kf_gpus_seen;
@@ -105,7 +105,7 @@ static void read_settings(kf_seen_function *seen)
         attribute_of(function, KF_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 0);
     if (kf_driver->version > 13000)
         seen->smem_mode = attribute_of(function, KF_CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE, 0);
-    kf_settings_changes++;
+    kf_changes++;
     kf_function_release(seen, false);
 }
 

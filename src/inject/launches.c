@@ -1,9 +1,10 @@
-/* Launches. One that was seen before costs a look-up or two, and an addition. */
+/* Launches that take no shortcut: new ones, failing ones, and those that a flag changes or times.
+ */
 #include "inject/recorder.h"
 
 #define INTERVENING (KF_MODES_THAT_LEND | KF_MODE_ADD_OPT_IN | KF_MODE_TOUCHED)
 
-_Atomic int32_t kf_captures;
+KF_HOT_DATA _Atomic int32_t kf_captures;
 
 /* Any of the driver's three ways to launch. */
 typedef struct request {
@@ -28,11 +29,6 @@ static _Thread_local struct {
 
 /* ---- Reading the arguments ---- */
 
-static bool is_ex(uint32_t id)
-{
-    return id == KF_ID_cuLaunchKernelEx || id == KF_ID_cuLaunchKernelEx_ptsz;
-}
-
 static bool is_cooperative(const kf_cu_launch_config *config)
 {
     for (unsigned i = 0; config && config->attributes && i < config->attribute_count; i++)
@@ -42,18 +38,11 @@ static bool is_cooperative(const kf_cu_launch_config *config)
     return false;
 }
 
-static kf_cu_stream stream_of(uint32_t id, kf_cu_stream given)
-{
-    bool per_thread = id == KF_ID_cuLaunchKernel_ptsz || id == KF_ID_cuLaunchKernelEx_ptsz ||
-                      id == KF_ID_cuLaunchCooperativeKernel_ptsz;
-    return !given && per_thread ? (kf_cu_stream)KF_CU_STREAM_PER_THREAD : given;
-}
-
 static bool read_request(uint32_t id, const kf_api_event *event, request *out)
 {
-    if (is_ex(id)) {
+    if (kf_is_ex(id)) {
         const kf_launch_ex_arguments *ex = event->arguments;
-        if (!ex->config || (ex->config->attribute_count && !ex->config->attributes))
+        if (!kf_is_readable(ex->config))
             return false;
         *out = (request){.handle = ex->handle, .stream = ex->config->stream, .config = ex->config};
         out->symbol = kf_modes & KF_MODE_TOUCHED ? NULL : event->symbol; /* there it is garbage */
@@ -70,7 +59,8 @@ static bool read_request(uint32_t id, const kf_api_event *event, request *out)
                          event->symbol,
                          plain->parameters};
     }
-    out->stream = stream_of(id, out->stream);
+    if (!out->stream && kf_is_per_thread(id))
+        out->stream = (kf_cu_stream)KF_CU_STREAM_PER_THREAD;
     return true;
 }
 
@@ -163,8 +153,8 @@ static void before(const kf_api_event *event, const request *asked)
     bool lends = decision.carveout != KF_DEFAULT && !begun.captured;
     begun.left_alone = !decision.add_opt_in && !decision.hangs && decision.carveout == KF_DEFAULT &&
                        begun.tuned.is_left_alone;
-    if (lends)
-        begun.key.kernel->lent = true;
+    if (lends && !atomic_exchange(&begun.key.kernel->lent, true))
+        kf_changes++;
     if (lends && kf_function_lend(function, decision.carveout))
         call->fixed_carveout = decision.carveout;
     else
@@ -203,13 +193,6 @@ static bool is_blocking(void)
     return known;
 }
 
-static void add_to_history(kf_record *record, const kf_api_event *event, kf_cu_stream stream)
-{
-    kf_history_add((uintptr_t)record, event->context, kf_stream_named(stream, false));
-    if (is_blocking() && !*event->result)
-        kf_history_synced(event->context, NULL, kf_history.next);
-}
-
 static kf_record *after(const kf_api_event *event, const request *asked)
 {
     kf_call_key key;
@@ -241,65 +224,21 @@ static kf_record *after(const kf_api_event *event, const request *asked)
         record->left_alone = true;
     /* With CUDA_LAUNCH_BLOCKING, a launch returns its own kernel's crash. */
     if (record && (!key.call.error || (is_blocking() && kf_fault_cause(key.call.error))))
-        add_to_history(record, event, asked->stream);
+        kf_history_add((uintptr_t)record, event->context, kf_stream_named(asked->stream, false));
+    if (record && !key.call.error && is_blocking())
+        kf_history_synced(event->context, NULL, kf_history.next);
     return record;
 }
 
-/* ---- The hot path ---- */
+/* ---- Those that were seen before ---- */
 
-/* From a plain launch's arguments straight to its record. Between two launches a framework empties
- * the cache, so what counts is how few lines this touches. */
-typedef struct shortcut {
-    kf_link link;
-    struct shortcut_key {
-        kf_cu_context context;
-        void *handle;
-        kf_geometry geometry;
-        uint32_t window_marks;
-    } key;
-    _Atomic(kf_record *) record;
-    _Atomic uint64_t changes; /* as of when it was right, or BEING_SET */
-} shortcut;
-
-#define BEING_SET UINT64_MAX
-
-static kf_record *known_record(uint32_t id, const kf_api_event *event)
+static kf_record *known_record(const kf_api_event *event, const request *asked)
 {
-    request asked;
-    kf_seen_function *function =
-        read_request(id, event, &asked) ? kf_function_known(event->context, asked.handle) : NULL;
-    if (!function || asked.cooperative)
+    kf_seen_function *function = kf_function_known(event->context, asked->handle);
+    if (!function)
         return NULL;
-    kf_call_key key = key_of(function, &asked);
+    kf_call_key key = key_of(function, asked);
     return kf_map_find(&kf_records, &key, sizeof key);
-}
-
-static struct shortcut_key shortcut_key_of(const kf_api_event *event)
-{
-    const kf_launch_arguments *arguments = event->arguments;
-    return (struct shortcut_key){event->context, arguments->handle, arguments->geometry,
-                                 kf_window_marks(kf_window)};
-}
-
-static kf_record *known_plain_record(uint32_t id, const kf_api_event *event)
-{
-    struct shortcut_key key = shortcut_key_of(event);
-    uint64_t changes = (uint64_t)kf_epoch << 32 | kf_settings_changes;
-    shortcut *known = kf_map_find(&kf_shortcuts, &key, sizeof key);
-    if (known && known->changes == changes)
-        return known->record;
-    kf_record *record = known_record(id, event);
-    if (record && (record->key.call.marks & KF_WINDOW_MARKS) != key.window_marks)
-        return record; /* another thread has just opened or closed a range */
-    known = record ? kf_map_get(&kf_shortcuts, &key, sizeof key, sizeof *known) : NULL;
-    /* One thread at a time sets the two, and only forwards, so no record gets a later stamp than
-     * its own. */
-    uint64_t before = known ? known->changes : BEING_SET;
-    if (before < changes && atomic_compare_exchange_strong(&known->changes, &before, BEING_SET)) {
-        known->record = record;
-        known->changes = changes;
-    }
-    return record;
 }
 
 /* A carve-out lent to another thread's launch can't harm one with no shared memory. */
@@ -310,10 +249,21 @@ static bool needs_no_lock(const kf_record *record)
            (!kernel->lent || !(record->key.call.launch.dynamic_smem || kernel->kernel.static_smem));
 }
 
+kf_record *kf_routine_record(uint32_t id, const kf_api_event *event)
+{
+    request asked;
+    bool is_plain = read_request(id, event, &asked) && !asked.cooperative && !is_blocking();
+    kf_record *record = is_plain ? known_record(event, &asked) : NULL;
+    return record && (!(kf_modes & INTERVENING) || needs_no_lock(record)) &&
+                   (!(kf_modes & KF_MODE_TIME) || kf_timing_may_pass(record))
+               ? record
+               : NULL;
+}
+
+/* ---- Every other case ---- */
+
 static void describe_work(kf_record *record, kf_work *work)
 {
-    if (!(kf_modes & KF_MODE_TIME))
-        return;
     *work = (kf_work){.kind = KF_WORK_LAUNCH, .record = record, .is_new = true};
     if (!record)
         return;
@@ -321,37 +271,6 @@ static void describe_work(kf_record *record, kf_work *work)
     work->is_new = !record->sampled;
     work->counts = !record->key.call.error && kf_marks_count(record->key.call.marks, kf_window);
 }
-
-bool kf_launch_is_routine(uint32_t id, const kf_api_event *event, kf_work *work)
-{
-    bool plain = id == KF_ID_cuLaunchKernel || id == KF_ID_cuLaunchKernel_ptsz;
-    if (kf_modes & KF_MODE_TOUCHED || !(plain || is_ex(id)))
-        return false;
-    const kf_cu_launch_config *config = plain ? NULL : kf_pointer_argument(event, 0);
-    if (!event->returning && !(kf_modes & (INTERVENING | KF_MODE_TIME))) {
-        if (plain) { /* it arrives while the driver works */
-            struct shortcut_key key = shortcut_key_of(event);
-            __builtin_prefetch(kf_map_bucket(&kf_shortcuts, &key, sizeof key));
-        }
-        return !is_cooperative(config);
-    }
-    if (event->returning &&
-        (*event->result || kf_captures > 0 || (kf_modes & INTERVENING && begun.function)))
-        return false;
-    kf_record *record = plain ? known_plain_record(id, event) : known_record(id, event);
-    if (!record || (!event->returning && kf_modes & INTERVENING && !needs_no_lock(record)))
-        return false;
-    if (event->returning) {
-        kf_cu_stream stream =
-            plain ? ((kf_launch_arguments *)event->arguments)->stream : config->stream;
-        atomic_fetch_add_explicit(&record->count, 1, memory_order_relaxed);
-        add_to_history(record, event, stream_of(id, stream));
-    }
-    describe_work(record, work);
-    return true;
-}
-
-/* ---- Every other case ---- */
 
 void kf_on_launch(uint32_t id, const kf_api_event *event, kf_work *work)
 {
@@ -363,9 +282,10 @@ void kf_on_launch(uint32_t id, const kf_api_event *event, kf_work *work)
     uint32_t sample = begun.function ? begun.tuned.sample : 0;
     if (event->returning)
         describe_work(after(event, &asked), work);
-    else
-        describe_work(
-            begun.function ? kf_map_find(&kf_records, &begun.key, sizeof begun.key) : NULL, work);
+    else if (kf_modes & KF_MODE_TIME)
+        describe_work(begun.function ? kf_map_find(&kf_records, &begun.key, sizeof begun.key)
+                                     : known_record(event, &asked),
+                      work);
     work->sample = sample;
 }
 

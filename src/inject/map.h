@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define KF_MAP_BITS 16
+#define KF_GOLDEN UINT64_C(0x9E3779B97F4A7C15)
 
 typedef struct kf_link {
     struct kf_link *next;
@@ -28,12 +29,11 @@ static inline uint64_t kf_word_at(const void *key, size_t at)
 
 static inline _Atomic(kf_link *) *kf_map_bucket(kf_map *map, const void *key, size_t size)
 {
-    const uint64_t golden = UINT64_C(0x9E3779B97F4A7C15);
     uint64_t hash = 0;
 #pragma GCC unroll 16
     for (size_t at = 0; at < size; at += sizeof hash)
         hash = (hash << 23 | hash >> 41) + kf_word_at(key, at);
-    return &map->buckets[(hash ^ hash >> 32) * golden >> (64 - KF_MAP_BITS)];
+    return &map->buckets[(hash ^ hash >> 32) * KF_GOLDEN >> (64 - KF_MAP_BITS)];
 }
 
 /* Where `size` is a constant, this is a few instructions, and memcmp would be a call. */

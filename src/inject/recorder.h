@@ -23,6 +23,9 @@
 #define KF_UNWRITTEN (-1)
 #define KF_MODES_THAT_LEND (KF_MODE_FIX | KF_MODE_TUNE) /* a carve-out: see fix.c */
 
+/* What each launch reads is kept together: see shortcuts.c. */
+#define KF_HOT_DATA __attribute__((section(".data.hot")))
+
 typedef struct kf_seen_image kf_seen_image;
 
 typedef struct kf_seen_gpu {
@@ -138,7 +141,7 @@ typedef struct kf_call_key {
     };
 } kf_call_key;
 
-/* Equal calls of one kernel, or waits at one site. What a launch touches comes first. */
+/* Equal calls of one kernel, or waits at one site. */
 typedef struct kf_record {
     kf_link link;
     kf_call_key key;
@@ -207,6 +210,13 @@ void kf_timing_start(const struct kf_cupti_api *api);
 void kf_timing_before(const kf_work *work);
 void kf_timing_after(const kf_work *work, uint32_t correlation);
 void kf_timing_expect(kf_record *record);
+
+/* Whether the next launch needs kf_timing_before, whichever it is. */
+bool kf_timing_wants_launches(void);
+
+/* Whether such a launch can otherwise go untimed, and with only a call of kf_timing_pass. */
+bool kf_timing_may_pass(const kf_record *record);
+void kf_timing_pass(int64_t mean_ns);
 
 /* Every few milliseconds. True if it is in want of times that kf_timing_gather may bring. */
 bool kf_timing_tick(bool last);
@@ -419,8 +429,8 @@ const char *kf_open_ranges(size_t *bytes);
 
 extern kf_map kf_functions;
 extern _Atomic int32_t kf_gpus_seen;
-extern _Atomic uint32_t kf_epoch;            /* rises when handles may have changed their meaning */
-extern _Atomic uint32_t kf_settings_changes; /* rises after a setting of any function has changed */
+extern _Atomic uint32_t kf_epoch;       /* rises when handles may have changed their meaning */
+extern _Atomic uint32_t kf_changes;     /* and after a change to how some launch is recorded */
 extern _Atomic bool kf_context_prefers; /* the program has given a context a cache preference */
 
 /* The record with the settings of a CUfunction or CUkernel, or NULL if the driver knows no such
@@ -465,7 +475,6 @@ void kf_function_changed(kf_seen_function *function, int attribute, int value);
 /* ---- records.c ---- */
 
 extern kf_map kf_records;
-extern kf_map kf_shortcuts; /* of launches.c */
 
 /* Now and then, off the launch path. */
 void kf_records_prepare(void);
@@ -481,11 +490,18 @@ static inline kf_record *kf_count(const kf_call_key *key, int64_t count)
 
 void kf_count_wait(kf_wait_kind kind, uint32_t marks, kf_seen_site *site, int64_t ns);
 
+/* ---- shortcuts.c ---- */
+
+/* For any driver call: true if it is a launch that needs nothing more. It calls no driver and takes
+ * no lock, so it needs no kf_callback_begin. *kept lasts from before the call to after it. */
+bool kf_launch_is_routine(uint32_t id, const kf_api_event *event, void **kept);
+
 /* ---- launches.c ---- */
 
-/* The hot path, for any driver call: true if it is a launch that needs nothing more. It calls
- * no driver and takes no lock, so it needs no kf_callback_begin. Both fill `work` under --time. */
-bool kf_launch_is_routine(uint32_t id, const kf_api_event *event, kf_work *work);
+/* The record of a launch that needs only to be counted, until kf_epoch or kf_changes rises. */
+kf_record *kf_routine_record(uint32_t id, const kf_api_event *event);
+
+/* Fills `work` under --time. */
 void kf_on_launch(uint32_t id, const kf_api_event *event, kf_work *work);
 
 /* `symbol` may be NULL. */

@@ -4,7 +4,7 @@
 #define READY_RECORDS 8192  /* whose memory is there before they are needed */
 #define EXTRA_FAILURES 1000 /* listed beyond the limit of different launches */
 
-kf_map kf_records, kf_shortcuts;
+kf_map kf_records;
 static _Atomic int32_t listed;
 
 static kf_record pool[KF_TRACE_MAX_LAUNCHES];
@@ -14,10 +14,8 @@ void kf_records_prepare(void)
 {
     size_t next = kf_min(taken, KF_COUNT(pool));
     kf_prefault(pool + next, kf_min(READY_RECORDS, KF_COUNT(pool) - next) * sizeof *pool);
-    if (!next) {
+    if (!next)
         kf_prefault(&kf_records, sizeof kf_records);
-        kf_prefault(&kf_shortcuts, sizeof kf_shortcuts);
-    }
 }
 
 static kf_record *record_of(const kf_call_key *key)

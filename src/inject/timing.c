@@ -1,9 +1,9 @@
 /* --time: CUPTI reports a kernel after it has run, and we find the record that counted it.
  *
- * A report costs the host some microseconds, so CUPTI is turned on only for a sample: every launch
- * of a program that makes few, a short run of launches at each tick of one that makes many, the
- * first of each different launch, and every long one. From its first graph on, a program is timed
- * in full. */
+ * A report costs the host some microseconds, and turning CUPTI on some hundreds. So it times a
+ * sample: every launch of a program that makes few, a run of launches now and then of one that
+ * makes many, the first of each different launch, and every long one. From its first graph on, a
+ * program is timed in full. */
 #include "base/hash.h"
 #include "inject/cupti_api.h"
 #include "inject/recorder.h"
@@ -17,6 +17,8 @@
 
 #define MOST_CREDIT 10000 /* launches that can be timed in a row */
 #define NS_PER_CREDIT 4000000
+#define RUN_CREDIT 100 /* it is earned so much at a time */
+#define TURN_CREDIT 10 /* to turn CUPTI on for a new launch */
 #define LONG_NS 500000
 
 static const kf_cupti_api *cupti;
@@ -95,11 +97,11 @@ static struct {
 
 static _Thread_local bool timing_this_call;
 
-static bool spend(_Atomic int64_t *credit)
+static bool spend(_Atomic int64_t *credit, int64_t amount)
 {
     if (atomic_load_explicit(credit, memory_order_relaxed) <= 0)
         return false;
-    --*credit;
+    *credit -= amount;
     return true;
 }
 
@@ -117,8 +119,26 @@ static bool is_chosen(const kf_work *work)
     if (work->kind == KF_WORK_GRAPH)
         sample.has_graphs = true;
     return sample.has_graphs || work->sample ||
-           (kf_window_is_open() && (spend(&sample.credit) || work->mean_ns >= LONG_NS ||
-                                    (work->is_new && spend(&sample.first_credit))));
+           (kf_window_is_open() &&
+            (spend(&sample.credit, 1) || work->mean_ns >= LONG_NS ||
+             (work->is_new && spend(&sample.first_credit, sample.on ? 1 : TURN_CREDIT))));
+}
+
+__attribute__((hot)) bool kf_timing_wants_launches(void)
+{
+    return sample.on || kf_idle_since || (atomic_load(&sample.credit) > 0 && kf_window_is_open());
+}
+
+bool kf_timing_may_pass(const kf_record *record)
+{
+    int64_t mean_ns = record->mean_ns;
+    return !kf_marks_count(record->key.call.marks, kf_window) || (mean_ns && mean_ns < LONG_NS);
+}
+
+__attribute__((hot)) void kf_timing_pass(int64_t mean_ns)
+{
+    atomic_fetch_add_explicit(&sample.untimed, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&sample.untimed_ns, mean_ns, memory_order_relaxed);
 }
 
 void kf_timing_before(const kf_work *work)
@@ -149,8 +169,7 @@ void kf_timing_after(const kf_work *work, uint32_t correlation)
         }
         sample.active = true;
     } else if (work->counts) {
-        atomic_fetch_add_explicit(&sample.untimed, 1, memory_order_relaxed);
-        atomic_fetch_add_explicit(&sample.untimed_ns, work->mean_ns, memory_order_relaxed);
+        kf_timing_pass(work->mean_ns);
         if (!work->mean_ns)
             sample.lacks_mean = true;
     }
@@ -171,8 +190,10 @@ static void add_time(kf_record *record, const kf_cupti_kernel *ran)
     double mean = (double)atomic_load(&record->time_ns) / timed;
     record->squares += (double)ns * (double)ns;
     record->deviation_ns = (int64_t)sqrt(fmax(0, record->squares / timed - mean * mean));
-    record->key.kernel->mean_ns = record->mean_ns =
-        timed > 1 ? (record->time_ns - record->first_ns) / (record->timed - 1) : ns;
+    int64_t later = timed > 1 ? (record->time_ns - record->first_ns) / (record->timed - 1) : ns;
+    record->key.kernel->mean_ns = later;
+    if (atomic_exchange(&record->mean_ns, later) < LONG_NS && later >= LONG_NS)
+        kf_changes++;
     record->carveout_bytes = ran->carveout_bytes;
     kf_mutex_unlock(&lock);
     if (kf_marks_count(record->key.call.marks, kf_window))
@@ -223,9 +244,16 @@ void kf_timing_start(const kf_cupti_api *api)
     }
 }
 
-static void earn(_Atomic int64_t *credit, int64_t ns)
+static void earn(int64_t ns)
 {
-    *credit += kf_min(ns / NS_PER_CREDIT, MOST_CREDIT - *credit);
+    static int64_t saved_ns;
+    saved_ns += ns;
+    int64_t earned = saved_ns / NS_PER_CREDIT;
+    if (earned < RUN_CREDIT)
+        return;
+    saved_ns = 0;
+    sample.credit += kf_min(earned, MOST_CREDIT - sample.credit);
+    sample.first_credit += kf_min(earned, MOST_CREDIT - sample.first_credit);
 }
 
 /* Launches that were not timed are taken to be like those that were, and to run as soon as the GPUs
@@ -242,10 +270,8 @@ bool kf_timing_tick(bool last)
     queued_ns -= busy_ns;
     before = now;
     /* Not while the program rests, or its next burst would bear the cost of all that time. */
-    if (atomic_exchange(&sample.active, false) || launches) {
-        earn(&sample.credit, passed);
-        earn(&sample.first_credit, passed);
-    }
+    if (atomic_exchange(&sample.active, false) || launches)
+        earn(passed);
     return atomic_exchange(&sample.lacks_mean, false);
 }
 

@@ -5,7 +5,7 @@
 #define NOTABLE_NS 10000 /* a shorter wait is not worth finding the call site of */
 #define NOTABLE_HOST_NS 500000
 
-_Atomic int64_t kf_idle_since;
+KF_HOT_DATA _Atomic int64_t kf_idle_since;
 static _Atomic int64_t host_ns; /* since the last launch */
 
 static _Thread_local struct {

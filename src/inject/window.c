@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-_Atomic uint32_t kf_window;
+KF_HOT_DATA _Atomic uint32_t kf_window;
 const char *kf_chosen_range;
 static int64_t skip_until;
 

@@ -233,9 +233,11 @@ static void call_back(int domain, uint32_t id, const void *event)
 static void tell_of(uint32_t id, const char *call, void *arguments, const int *result,
                     const char *symbol)
 {
+    static _Thread_local void *kept;
     correlation = result || is_stuck ? correlation : ++calls;
     kf_cupti_event event = {
         .api = {result != NULL, call, arguments, result, symbol, (void *)&context},
+        .correlation_data = &kept,
         .correlation = correlation};
     bool was_enabled = enabled[KF_CUPTI_CB_DOMAIN_DRIVER_API][id];
     call_back(KF_CUPTI_CB_DOMAIN_DRIVER_API, id, &event);

@@ -205,3 +205,11 @@ def test_cupti_is_found_where_users_have_it(play, fake, tmp_path, variable, valu
     unset = dict.fromkeys(["KERNFIT_CUPTI", "VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME"], "")
     env = {**unset, "CUDA_PATH": "", "PYTHONPATH": "", "HOME": os.devnull}
     assert play("init launch=3", env={**env, variable: f"{home}{value}"}).count() == 3
+
+
+@pytest.mark.parametrize("flags", [(), ("--fix",), ("--time",), ("--tune",)])
+def test_repeats_are_counted_apart_when_there_are_more_than_shortcuts(play, flags):
+    steps = " different=9000 attribute=8 attribute=99" * 4
+    run = play(f"init opt-in=65536 {steps} opt-in=70000 attribute=8", *flags)
+    assert [launch["count"] for launch in run.launches("add")] == [4] * 9000
+    assert sorted(launch["count"] for launch in run.launches("use_words")) == [1, 4, 4]

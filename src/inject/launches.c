@@ -1,5 +1,4 @@
-/* Launches that take no shortcut: new ones, failing ones, and those that a flag changes or times.
- */
+/* Launches that take no shortcut: those that are new or fail, or that a flag changes or times. */
 #include "inject/recorder.h"
 
 #define INTERVENING (KF_MODES_THAT_LEND | KF_MODE_ADD_OPT_IN | KF_MODE_TOUCHED)

@@ -53,8 +53,7 @@ static void say_library_kernel(const kf_audit_launch *launch, const kf_case *was
                strcmp(launch->of->library, "PyTorch") == 0 ? ", as `torch.compile` makes" : "");
 }
 
-/* Blocks that share memory can seldom be cut another way, and lost L1 costs many kernels nothing.
- */
+/* A block with shared memory can seldom change, and lost L1 costs many kernels nothing. */
 static void say_own_kernel(const kf_audit_launch *launch, const kf_case *waste, item_words *words)
 {
     int64_t blocks = kf_grid_blocks(&launch->of->kernel, &launch->launch);
@@ -145,7 +144,7 @@ static item_words words_of(const kf_audit_gpu *on, const kf_time *time, const kf
             KF_GROUPED(item->count), percent);
         APPEND(words.help, "fuse them%s",
                python ? ": use a fused operator, or `torch.compile` the whole model. To compile "
-                        "one small function costs as much as it saves"
+                        "one small function can cost as much as it saves"
                       : " into fewer kernels");
         break;
     case KF_TIME_COPIES:

@@ -35,7 +35,8 @@ from typing import Any
 FRAMEWORKS = Path(__file__).resolve().parents[2] / "tests/audit/programs/frameworks.py"
 SKIPPED = 77
 MODES = ("", "--fix", "--time", "--tune")
-GROUPS = 3  # at once, for which the GPU must have memory
+GROUPS = 2  # at once, for which the GPU must have memory
+WAVES = 3  # of such groups
 MEMORY_LAUNCHES = 10_000_000
 # Steps to a turn.
 STEPS = {"graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}
@@ -155,10 +156,8 @@ class Bench:
         if pids - {process["pid"] for process in processes if process["count"]}:
             sys.exit("a process's launches were not recorded")
 
-    def compare(
-        self, name: str, variants: list[Variant], seconds: float, amount: int, waves: int = 1
-    ) -> None:
-        groups = [group for _ in range(waves) for group in take_turns(variants, seconds, amount)]
+    def compare(self, name: str, variants: list[Variant], seconds: float, amount: int) -> None:
+        groups = [group for _ in range(WAVES) for group in take_turns(variants, seconds, amount)]
         show(name, groups)
         self.check(groups)
 
@@ -219,9 +218,9 @@ def main(build: Path, parts: list[str], traces: Path) -> None:
     for part in parts or ["launch", "llama", "vit"]:
         if part == "launch":
             floor = Variant("empty callback", launching("--empty-callback"), {})
-            bench.compare("a launch", [*bench.variants(launching(), *MODES), floor], 6, 3)
+            bench.compare("a launch", [*bench.variants(launching(), *MODES), floor], 1, 3)
         elif part == "different":  # briefly, as a process lists only so many
-            bench.compare("a new launch", bench.variants(launching("--different"), ""), 1, 3)
+            bench.compare("a new launch", bench.variants(launching("--different"), ""), 0.3, 3)
         elif part == "memory":
             command = ("run", "-q", "-o", traces, "--", launcher, "--memory", str(MEMORY_LAUNCHES))
             sizes = output(bench.kernfit, *command).split()
@@ -231,7 +230,7 @@ def main(build: Path, parts: list[str], traces: Path) -> None:
             bench.compare(f"a step of {part}", variants, 2, STEPS[part])
         else:
             work, floors = scene(part)
-            bench.compare(f"a step of {part}", bench.variants(work, *MODES) + floors, 12, 1, 2)
+            bench.compare(f"a step of {part}", bench.variants(work, *MODES) + floors, 8, 1)
 
 
 if __name__ == "__main__":

@@ -93,7 +93,9 @@ int main(int argc, char **argv)
         show_memory(std::stol(argv[2]));
         return 0;
     }
-    timed_batch();
+    // Past the launches that --time times in a row. A process lists only so many different ones.
+    for (int launches = 0; launches < (differs ? 1 : 12000); launches += batch)
+        timed_batch();
     std::cout << getpid() << std::endl;
     for (size_t batches; std::cin >> batches;) {
         timed_batch();

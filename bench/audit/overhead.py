@@ -171,9 +171,9 @@ def give_buffer(address: Any, size: Any, most_records: Any) -> None:
     address[0], size[0], most_records[0] = ctypes.addressof(buffer), len(buffer), 0
 
 
-def under_cupti(make: Callable[[], object], has_timed: bool) -> object:
+def under_cupti(make: Callable[[], Any], has_timed: bool) -> object:
     """The least that watching PyTorch costs: a callback that does nothing, in C. With `has_timed`,
-    CUPTI also times the launches that make the scene, and no later one."""
+    CUPTI also times the first step, and no later one."""
     driver_api, launches, concurrent_kernel = 1, (307, 652), 10
     torch = sys.modules["torch"]
     torch.cuda.init()
@@ -184,12 +184,13 @@ def under_cupti(make: Callable[[], object], has_timed: bool) -> object:
     if has_timed:
         errors.append(cupti.cuptiActivityRegisterCallbacks(give_buffer, nothing))
         errors.append(cupti.cuptiActivityEnable(concurrent_kernel))
-    made = make()
+    step, fetch = make()
     if has_timed:
+        fetch(step())
         errors.append(cupti.cuptiActivityDisable(concurrent_kernel))
     if any(errors):
         raise RuntimeError(f"CUPTI returned {errors}")
-    return made
+    return step, fetch
 
 
 def scene(name: str) -> tuple[Callable[[], object], list[Variant]]:

@@ -115,7 +115,7 @@ static __attribute__((noinline)) void on_other_event(int domain, uint32_t id, co
         kf_end_idling(event->api.function_name);
         kf_callback_end();
     }
-    kf_timing_before(&work);
+    kf_timing_before(&work, event->correlation);
 }
 
 static __attribute__((hot)) void on_event(void *user, int domain, uint32_t id, const void *data)

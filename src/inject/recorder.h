@@ -146,8 +146,8 @@ typedef struct kf_record {
     kf_link link;
     kf_call_key key;
     _Atomic int64_t count, mean_ns;
+    _Atomic int64_t sampled; /* launches whose time --time has asked for */
     _Atomic bool left_alone; /* no flag changes such a launch */
-    _Atomic bool sampled;    /* --time has asked for one of them */
     _Atomic bool claimed;    /* by the thread that lists it */
     _Atomic int32_t watched; /* launches given to --touched, finished or not */
     _Atomic int64_t timed, time_ns, carveout_bytes, measured, touched, deviation_ns,
@@ -160,6 +160,12 @@ typedef struct kf_record {
     off_t tally_at;
     kf_tally written;
 } kf_record;
+
+/* The first launch is often cold, so it can't stand for the rest. */
+static inline bool kf_wants_sample(const kf_record *record)
+{
+    return atomic_load(&record->sampled) < 3;
+}
 
 /* A call that gives the GPU work, as --time sees it. */
 typedef struct kf_work {
@@ -207,7 +213,7 @@ bool kf_touched_start(void);
 
 struct kf_cupti_api;
 void kf_timing_start(const struct kf_cupti_api *api);
-void kf_timing_before(const kf_work *work);
+void kf_timing_before(const kf_work *work, uint32_t correlation);
 void kf_timing_after(const kf_work *work, uint32_t correlation);
 void kf_timing_expect(kf_record *record);
 

@@ -1,9 +1,10 @@
 /* --time: CUPTI reports a kernel after it has run, and we find the record that counted it.
  *
- * A report costs the host some microseconds, and turning CUPTI on some hundreds. So it times a
- * sample: every launch of a program that makes few, a run of launches now and then of one that
- * makes many, the first of each different launch, and every long one. From its first graph on, a
- * program is timed in full. */
+ * A report costs the host some microseconds, so CUPTI is turned on only for a sample: every launch
+ * of a program that makes few, a short run of launches at each tick of one that makes many, the
+ * first few of each different launch, and every long one. From its first graph on, a program is
+ * timed in full. */
+#include "base/array.h"
 #include "base/hash.h"
 #include "inject/cupti_api.h"
 #include "inject/recorder.h"
@@ -17,8 +18,6 @@
 
 #define MOST_CREDIT 10000 /* launches that can be timed in a row */
 #define NS_PER_CREDIT 4000000
-#define RUN_CREDIT 100 /* it is earned so much at a time */
-#define TURN_CREDIT 10 /* to turn CUPTI on for a new launch */
 #define LONG_NS 500000
 
 static const kf_cupti_api *cupti;
@@ -28,7 +27,7 @@ static int64_t clock_offset; /* from CUPTI's to ours */
 
 /* A launch is known by its call's number. */
 static struct {
-    _Atomic uint32_t correlation, sample;
+    _Atomic uint32_t under_way, correlation, sample;
     _Atomic(kf_record *) record;
 } ring[RING_SIZE];
 
@@ -97,11 +96,11 @@ static struct {
 
 static _Thread_local bool timing_this_call;
 
-static bool spend(_Atomic int64_t *credit, int64_t amount)
+static bool spend(_Atomic int64_t *credit)
 {
     if (atomic_load_explicit(credit, memory_order_relaxed) <= 0)
         return false;
-    *credit -= amount;
+    --*credit;
     return true;
 }
 
@@ -119,9 +118,8 @@ static bool is_chosen(const kf_work *work)
     if (work->kind == KF_WORK_GRAPH)
         sample.has_graphs = true;
     return sample.has_graphs || work->sample ||
-           (kf_window_is_open() &&
-            (spend(&sample.credit, 1) || work->mean_ns >= LONG_NS ||
-             (work->is_new && spend(&sample.first_credit, sample.on ? 1 : TURN_CREDIT))));
+           (kf_window_is_open() && (spend(&sample.credit) || work->mean_ns >= LONG_NS ||
+                                    (work->is_new && spend(&sample.first_credit))));
 }
 
 __attribute__((hot)) bool kf_timing_wants_launches(void)
@@ -132,7 +130,8 @@ __attribute__((hot)) bool kf_timing_wants_launches(void)
 bool kf_timing_may_pass(const kf_record *record)
 {
     int64_t mean_ns = record->mean_ns;
-    return !kf_marks_count(record->key.call.marks, kf_window) || (mean_ns && mean_ns < LONG_NS);
+    return !kf_marks_count(record->key.call.marks, kf_window) ||
+           (!kf_wants_sample(record) && mean_ns && mean_ns < LONG_NS);
 }
 
 __attribute__((hot)) void kf_timing_pass(int64_t mean_ns)
@@ -141,11 +140,13 @@ __attribute__((hot)) void kf_timing_pass(int64_t mean_ns)
     atomic_fetch_add_explicit(&sample.untimed_ns, mean_ns, memory_order_relaxed);
 }
 
-void kf_timing_before(const kf_work *work)
+void kf_timing_before(const kf_work *work, uint32_t correlation)
 {
     timing_this_call = is_chosen(work);
-    if (timing_this_call)
+    if (timing_this_call) {
         sample.in_progress++;
+        ring[correlation % RING_SIZE].under_way = correlation;
+    }
     if (timing_this_call && kf_window_is_open())
         kf_timeline_begin(kf_now());
     if (timing_this_call || !sample.in_progress)
@@ -164,9 +165,10 @@ void kf_timing_after(const kf_work *work, uint32_t correlation)
         ring[correlation % RING_SIZE].sample = is_reused ? 0 : work->sample;
         ring[correlation % RING_SIZE].correlation = correlation;
         if (work->record) {
-            work->record->sampled = true;
+            work->record->sampled++;
             kf_timing_expect(work->record);
         }
+        ring[correlation % RING_SIZE].under_way = 0;
         sample.active = true;
     } else if (work->counts) {
         kf_timing_pass(work->mean_ns);
@@ -208,21 +210,52 @@ static void give_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
     *max_records = 0;
 }
 
+/* Reports that came before their launch's call had returned, and so before it had a record. */
+static struct {
+    kf_mutex lock;
+    kf_cupti_kernel *reports;
+    size_t count;
+} early;
+
+static void take_report(const kf_cupti_kernel *ran)
+{
+    if (ring[ran->correlation % RING_SIZE].under_way == ran->correlation && !sample.stopped) {
+        kf_mutex_lock(&early.lock);
+        (void)KF_ARRAY_PUSH(early.reports, early.count, *ran);
+        kf_mutex_unlock(&early.lock);
+        return;
+    }
+    kf_record *record = record_of(ran);
+    uint32_t raced = record ? ring[ran->correlation % RING_SIZE].sample : 0;
+    if (record)
+        add_time(record, ran);
+    if (raced)
+        kf_tuning_tell(raced, (int64_t)(ran->end - ran->start));
+}
+
+static void take_early_reports(void)
+{
+    kf_mutex_lock(&early.lock);
+    kf_cupti_kernel *reports = early.reports;
+    size_t count = early.count;
+    early.reports = NULL;
+    early.count = 0;
+    kf_mutex_unlock(&early.lock);
+    for (size_t i = 0; i < count; i++)
+        take_report(&reports[i]);
+    free(reports);
+}
+
 static void take_buffer(kf_cu_context context, uint32_t stream, uint8_t *buffer, size_t size,
                         size_t used)
 {
     (void)context, (void)stream, (void)size;
     const kf_cupti_kernel *ran = NULL;
-    while (used && cupti->ActivityGetNextRecord(buffer, used, &ran) == 0) {
-        bool is_whole = ran->kind == KF_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && ran->start &&
-                        ran->end >= ran->start;
-        kf_record *record = is_whole ? record_of(ran) : NULL;
-        uint32_t raced = record ? ring[ran->correlation % RING_SIZE].sample : 0;
-        if (record)
-            add_time(record, ran);
-        if (raced)
-            kf_tuning_tell(raced, (int64_t)(ran->end - ran->start));
-    }
+    take_early_reports(); /* first, as the first time of a launch is kept apart */
+    while (used && cupti->ActivityGetNextRecord(buffer, used, &ran) == 0)
+        if (ran->kind == KF_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && ran->start &&
+            ran->end >= ran->start)
+            take_report(ran);
     free(buffer);
 }
 
@@ -244,16 +277,9 @@ void kf_timing_start(const kf_cupti_api *api)
     }
 }
 
-static void earn(int64_t ns)
+static void earn(_Atomic int64_t *credit, int64_t ns)
 {
-    static int64_t saved_ns;
-    saved_ns += ns;
-    int64_t earned = saved_ns / NS_PER_CREDIT;
-    if (earned < RUN_CREDIT)
-        return;
-    saved_ns = 0;
-    sample.credit += kf_min(earned, MOST_CREDIT - sample.credit);
-    sample.first_credit += kf_min(earned, MOST_CREDIT - sample.first_credit);
+    *credit += kf_min(ns / NS_PER_CREDIT, MOST_CREDIT - *credit);
 }
 
 /* Launches that were not timed are taken to be like those that were, and to run as soon as the GPUs
@@ -270,8 +296,10 @@ bool kf_timing_tick(bool last)
     queued_ns -= busy_ns;
     before = now;
     /* Not while the program rests, or its next burst would bear the cost of all that time. */
-    if (atomic_exchange(&sample.active, false) || launches)
-        earn(passed);
+    if (atomic_exchange(&sample.active, false) || launches) {
+        earn(&sample.credit, passed);
+        earn(&sample.first_credit, passed);
+    }
     return atomic_exchange(&sample.lacks_mean, false);
 }
 
@@ -279,4 +307,5 @@ void kf_timing_gather(bool last)
 {
     sample.stopped |= last;
     cupti->ActivityFlushAll(last ? KF_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    take_early_reports();
 }

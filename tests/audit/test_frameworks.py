@@ -42,7 +42,7 @@ def test_results_and_counts_are_those_of_the_profiled_run(runs, scene, mode):
         ours[kernel["name"]] += kernel["count"]
     assert sorted(ours.values()) == sorted(profiled["kernels"].values())
     lines = map(json.loads, run.traces[0].read_text().splitlines())
-    assert all(line["timed"] == line["count"] for line in lines if "timed" in line)
+    assert [line for line in lines if "timed" in line and line["timed"] != line["count"]] == []
     assert all(kernel["barriers"] is not None for kernel in report["kernels"])
     assert run.codes("error") == []
     assert "model-disagrees" not in run.codes("note")

@@ -137,9 +137,17 @@ def test_a_sample_is_timed_and_stands_for_the_rest(play):
     assert run.report()["gpus"][0]["time_ns"] == 500000 * 82000 + 70
 
 
-def test_a_cold_first_launch_stands_for_no_other(play):
-    steps = "init shape=82,1,256,1 best=0,0 ns=2000000 repeat=1 ns=3000 repeat=40000"
-    assert play(steps, "--time").report()["gpus"][0]["time_ns"] == 2000000 + 40000 * 3000
+@pytest.mark.parametrize(("before", "cold", "count"), [(0, 2000000, 40000), (20000, 200000, 50)])
+def test_a_cold_first_launch_stands_for_no_other(play, before, cold, count):
+    steps = f"launch={before} shape=82,1,256,1 best=0,0 ns={cold} repeat=1 ns=3000 repeat={count}"
+    (launch,) = play(f"init {steps}", "--time").launches("walk")
+    assert launch["time_ns"] == cold + count * 3000
+
+
+def test_a_time_that_comes_before_its_launch_returns_is_kept(play):
+    run = play("init early grid=7 launch=30 grid=9", "--time")
+    lines = map(json.loads, run.traces[0].read_text().splitlines())
+    assert [line["timed"] for line in lines if "launch" in line] == [1, 30, 1]
 
 
 def test_the_timeline_does_not_grow(play):

@@ -27,7 +27,7 @@ static _Thread_local bool is_stuck; /* its calls have one number */
 /* Unless it says otherwise, a kernel takes 10 ns for each block, and its report comes at once. */
 static kf_cupti_take_buffer take_buffer;
 static _Atomic bool timing;
-static bool holds_times;
+static bool holds_times, reports_early;
 static kf_cupti_kernel *held[4096];
 static size_t held_count;
 
@@ -280,6 +280,11 @@ void fake_stick(void)
     is_stuck = true;
 }
 
+void fake_report_early(void)
+{
+    reports_early = true;
+}
+
 void fake_hold_times(void)
 {
     holds_times = true;
@@ -364,8 +369,10 @@ int fake_launch(fake_function *function, kf_geometry geometry, bool cooperative)
     else if (cooperative)
         fputs("the grid starts\n", stderr);
     bool timed = start_kernel(function, arguments.geometry);
+    if (timed && !result && reports_early)
+        report_time(function, arguments.geometry);
     tell(id, &arguments, &result, function->name);
-    if (timed && !result)
+    if (timed && !result && !reports_early)
         report_time(function, arguments.geometry);
     if (crashes_next)
         state = 700;

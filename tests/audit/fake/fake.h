@@ -51,6 +51,9 @@ void fake_use_stream(kf_cu_stream chosen);
  * been disabled within its own call. */
 void fake_stick(void);
 
+/* A kernel's time then comes before its launch has returned. */
+void fake_report_early(void);
+
 /* From now on no kernel's time is reported before the last flush. */
 void fake_hold_times(void);
 

@@ -328,6 +328,7 @@ static const struct {
     {"limit-files", limit_files},
     {"lose", lose_descriptors},
     {"crash-next", fake_crash_next},
+    {"early", fake_report_early},
     {"for-ever", fake_run_for_ever},
 };
 

@@ -19,7 +19,7 @@ os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
 os.environ.setdefault("TORCHINDUCTOR_DETERMINISTIC", "1")
 
 STEPS = 5
-WARM_STEPS = 20  # past the launches that --time times in a row
+WARM_STEPS = 30  # past the launches that --time times in a row
 
 
 def trainer(model, inputs):

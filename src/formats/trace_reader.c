@@ -345,8 +345,9 @@ static void read_timeline(parser *p)
 {
     kf_timeline line = {.step_ns = number(p, "step_ns", 0, INT64_MAX)};
     for (int s = 0; s < KF_TIMELINE_SERIES; s++) {
-        kf_field list = (s == KF_TIMELINE_HOST ? kf_field_member : kf_field_required)(
-            &p->line, kf_timeline_series_name(s));
+        const char *name = kf_timeline_series_name(s);
+        kf_field list = s == KF_TIMELINE_HOST ? kf_field_member(&p->line, name)
+                                              : kf_field_required(&p->line, name);
         for (size_t i = 0; i < kf_field_length(&list) && i < KF_TIMELINE_STEPS; i++)
             line.series[s][i] =
                 (double)kf_field_number(kf_field_element(&list, i), 0, INT64_MAX, 0);

@@ -279,12 +279,13 @@ void kf_on_launch(uint32_t id, const kf_api_event *event, kf_work *work)
     if (!event->returning && (asked.cooperative || kf_modes & INTERVENING))
         before(event, &asked);
     uint32_t sample = begun.function ? begun.tuned.sample : 0;
-    if (event->returning)
-        describe_work(after(event, &asked), work);
-    else if (kf_modes & KF_MODE_TIME)
-        describe_work(begun.function ? kf_map_find(&kf_records, &begun.key, sizeof begun.key)
-                                     : known_record(event, &asked),
-                      work);
+    kf_record *record = event->returning ? after(event, &asked) : NULL;
+    if (!(kf_modes & KF_MODE_TIME))
+        return;
+    if (!event->returning)
+        record = begun.function ? kf_map_find(&kf_records, &begun.key, sizeof begun.key)
+                                : known_record(event, &asked);
+    describe_work(record, work);
     work->sample = sample;
 }
 

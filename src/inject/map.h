@@ -4,12 +4,13 @@
 #ifndef KF_INJECT_MAP_H
 #define KF_INJECT_MAP_H
 
+#include "base/hash.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
 
 #define KF_MAP_BITS 16
-#define KF_GOLDEN UINT64_C(0x9E3779B97F4A7C15)
 
 typedef struct kf_link {
     struct kf_link *next;

@@ -11,17 +11,12 @@ static struct shortcut {
     _Atomic(kf_record *) record;
 } shortcuts[1 << SHORTCUT_BITS];
 
-static inline uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * KF_GOLDEN;
-    return hash ^ hash >> 32;
-}
-
 static inline uint64_t hash_launch(const void *context, const void *handle, const void *geometry)
 {
-    uint64_t hash = mix(mix(0, (uintptr_t)context), (uintptr_t)handle);
-    hash = mix(mix(hash, kf_word_at(geometry, 0)), kf_word_at(geometry, 8));
-    return mix(mix(hash, kf_word_at(geometry, 16)), ((const kf_geometry *)geometry)->dynamic_smem);
+    uint64_t hash = kf_hash_word(kf_hash_word(0, (uintptr_t)context), (uintptr_t)handle);
+    for (size_t at = 0; at < offsetof(kf_geometry, dynamic_smem); at += sizeof hash)
+        hash = kf_hash_word(hash, kf_word_at(geometry, at));
+    return kf_hash_word(hash, ((const kf_geometry *)geometry)->dynamic_smem);
 }
 
 /* No attribute that we read is longer than a cluster's sides. */
@@ -29,7 +24,8 @@ static uint64_t hash_attributes(uint64_t hash, const kf_cu_launch_config *config
 {
     for (unsigned i = 0; i < config->attribute_count; i++) {
         const kf_cu_launch_attribute *each = &config->attributes[i];
-        hash = mix(mix(hash, (uint64_t)each->id << 32 | each->value.dims[2]), each->value.whole[0]);
+        hash = kf_hash_word(hash, (uint64_t)each->id << 32 | each->value.dims[2]);
+        hash = kf_hash_word(hash, each->value.whole[0]);
     }
     return hash;
 }
@@ -58,9 +54,9 @@ static inline kf_record *find(uint32_t id, const kf_api_event *event)
     else
         return NULL;
     uint32_t window = kf_window;
-    hash = mix(hash, kf_window_marks(window) | (window & KF_WINDOW_PROFILED));
+    hash = kf_hash_word(hash, kf_window_marks(window) | (window & KF_WINDOW_PROFILED));
     struct shortcut *known = &shortcuts[hash >> (64 - SHORTCUT_BITS)];
-    uint64_t check = mix(hash, (uint64_t)kf_epoch << 32 | kf_changes);
+    uint64_t check = kf_hash_word(hash, (uint64_t)kf_epoch << 32 | kf_changes);
     uint64_t stored = known->check;
     kf_record *record = known->record;
     return (stored ^ (uintptr_t)record) == check ? record : add(known, check, window, id, event);

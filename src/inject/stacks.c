@@ -128,8 +128,7 @@ static kf_stack *unwind(const uintptr_t *bottom)
     kf_stack *stack = calloc(1, sizeof *stack + found.count * sizeof *stack->frames);
     for (size_t i = 0; stack && i < found.count; i++) {
         stack->frames[stack->count++] = found.frames[i];
-        stack->hash = (stack->hash ^ stack->hash >> 29 ^ found.frames[i].address) *
-                      UINT64_C(0x9E3779B97F4A7C15);
+        stack->hash = kf_hash_word(stack->hash, found.frames[i].address);
     }
     return stack;
 }

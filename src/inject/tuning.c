@@ -216,14 +216,20 @@ static bool launch_of(tuning *of, const kf_own_launch *own, int32_t candidate, k
     return true;
 }
 
+/* One that only an earlier run has tried may still become the winner, after the last launch. */
+static void add_earlier_examples(tuning *of, const kf_own_launch *own)
+{
+    const kf_alternatives *alternatives = &of->racing->race.alternatives;
+    for (int32_t i = 0; i < alternatives->count; i++)
+        if (alternatives->at[i].count)
+            launch_of(of, own, i, &(kf_launch){0});
+}
+
 static kf_tuned take_turn(tuning *of, const kf_own_launch *own)
 {
     kf_race *race = &of->racing->race;
-    /* One that only an earlier run has tried may still become the winner, after the last launch. */
-    for (int32_t i = 0;
-         !of->racing->has_turned && !race->standing.is_over && i < race->alternatives.count; i++)
-        if (race->alternatives.at[i].count)
-            launch_of(of, own, i, &(kf_launch){0});
+    if (!of->racing->has_turned && !race->standing.is_over)
+        add_earlier_examples(of, own);
     of->racing->has_turned = true;
     kf_turn turn = kf_window_is_open() && !has_lost_times
                        ? kf_race_step(race)

@@ -111,6 +111,11 @@ def test_arguments_that_keep_changing_share_a_race(tune, free, cache):
 
 
 def test_a_long_list_of_gains_is_cut_visibly(tune, free):
+    shapes = " ".join(f"shape={513 + n},512,4,4 limit={9000 + n} repeat=100" for n in range(25))
+    assert "and 17 more gains, which --all lists" in tune(f"{free} {SQUARE} {shapes}").stderr
+
+
+def test_the_same_advice_for_one_line_is_given_once(tune, free):
     shapes = " ".join(f"limit={9000 + n} repeat=100" for n in range(25))
     report = tune(f"{free} {SQUARE} {shapes}").stderr
     assert report.count("in place of") == 1 and "and 24 more gains, which --all lists" in report

@@ -173,12 +173,12 @@ static void add_total(kf_document *doc, const kf_audit_gpu *on, const rows *all)
 }
 
 /* Other arguments often give a kernel's line the same advice again. */
-static bool is_news(kf_strings *said, const row *of, kf_place place)
+static bool is_news(const kf_audit *audit, kf_strings *said, const row *of)
 {
     struct {
         const void *kernel, *line;
         char text[KF_SENTENCE_SIZE];
-    } key = {of->costliest->of, place.text, ""};
+    } key = {of->costliest->of, kf_launch_place(audit, of->costliest->recorded).text, ""};
     size_t count = said->count;
     (kf_has_winner(of->result) ? say_change : say_outcome)(of, key.text);
     return kf_strings_add(said, &key, sizeof key) >= count;
@@ -198,13 +198,13 @@ void kf_doc_tuning(kf_document *doc, const kf_audit *audit, const kf_audit_gpu *
     for (size_t i = 0; i < all.keys.count; i++) {
         const row *each = &all.at[i];
         bool gains = kf_has_winner(each->result);
-        kf_place place = kf_launch_place(audit, each->costliest->recorded);
-        bool is_shown = audit->all || (((gains && said.count < WINNERS_SHOWN) ||
-                                        kf_percent_of_time(on, each->cost) >= COSTLY_PERCENT) &&
-                                       is_news(&said, each, place));
+        bool is_notable = (gains && said.count < WINNERS_SHOWN) ||
+                          kf_percent_of_time(on, each->cost) >= COSTLY_PERCENT;
+        bool is_shown = audit->all || (is_notable && is_news(audit, &said, each));
         hidden += gains && !is_shown;
         if (!is_shown)
             continue;
+        kf_place place = kf_launch_place(audit, each->costliest->recorded);
         kf_doc_say(doc, KF_TONE_PLAIN, "  %s%s%s: %s", each->costliest->of->label,
                    place.text ? " at " : "", place.text ? place.text : "", say_outcome(each, text));
         if (gains)

@@ -245,14 +245,17 @@ static void add_kernels(const kf_audit *audit, const kf_audit_gpu *on, kf_time *
         if (!time->whole.ns &&
             !(kernel->library && kf_percent_of_time(on, kernel->cost) >= DOMINANT_PERCENT))
             continue;
-        items[count] = (kf_time_item){KF_TIME_KERNEL, .kernel = kernel,
-                                      .place = kf_launch_place(audit, kernel->costliest->recorded)};
-        kf_time_item *item = items;
-        while (item < items + count && !are_alike(item, &items[count]))
-            item++;
-        item->others += item < items + count;
-        count += item == items + count;
-        item->ns += (double)kernel->cost.time_ns;
+        kf_time_item item = {KF_TIME_KERNEL, (double)kernel->cost.time_ns, .kernel = kernel,
+                             .place = kf_launch_place(audit, kernel->costliest->recorded)};
+        size_t at = 0;
+        while (at < count && !are_alike(&items[at], &item))
+            at++;
+        if (at == count) {
+            items[count++] = item;
+        } else {
+            items[at].others++;
+            items[at].ns += item.ns;
+        }
     }
     for (size_t i = 0; i < count; i++)
         offer(time, items[i]);

@@ -48,7 +48,7 @@ void fake_run_for_ever(void);
 void fake_use_stream(kf_cu_stream chosen);
 
 /* Gives all later calls of this thread one correlation number, as CUPTI does once a callback has
- * been disabled within its own call. */
+ * been disabled on entry to its own call. */
 void fake_stick(void);
 
 /* A kernel's time then comes before its launch has returned. */

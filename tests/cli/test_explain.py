@@ -1,10 +1,10 @@
 """`explain`, beyond users' cases: the driver's errors, the output, and bad usage."""
 
 import os
-import pty
 import subprocess
 
 import pytest
+from support.terminal import on_terminal
 
 H100 = "--gpu h100-sxm --regs 32"
 HEAVY = "--gpu h100-sxm --regs 96 --block 1024"
@@ -136,10 +136,9 @@ def test_control_characters_stay_text(kernfit):
 
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
 def test_colour_on_a_terminal_obeys_no_color(kernfit, no_color, coloured):
-    reader, terminal = pty.openpty()
-    env = {**os.environ, "TERM": "xterm", "NO_COLOR": no_color}
-    subprocess.run([kernfit.path, "explain", *HEAVY.split()], stdout=terminal, env=env, check=False)
-    assert (b"\x1b[" in os.read(reader, 4096)) == coloured
+    shown = on_terminal(kernfit.path, "explain", *HEAVY.split(), env={"NO_COLOR": no_color})
+    assert "error" in shown
+    assert ("\x1b[" in shown) == coloured
 
 
 def test_a_full_disk_is_an_error(kernfit):

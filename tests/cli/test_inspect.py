@@ -1,18 +1,12 @@
 """What `inspect` reads from a cubin, its filters, and its three forms of output."""
 
-import contextlib
 import csv
-import fcntl
 import io
-import os
-import pty
 import re
-import struct
-import subprocess
-import termios
 
 import pytest
 from containers import FIXTURES, cubin
+from support.terminal import on_terminal
 
 ZSTD = FIXTURES / "zstd.fatbin"
 HOSTILE = ["=1+1", "\x1b[2Jwipe", 'a"b,c', "line\nbreak", "<script>", "名前", "@cmd", "a\\b"]
@@ -195,28 +189,15 @@ def test_csv_has_whole_rows_for_kernels_and_jit_images(kernfit, gpus):
     assert rows[-1][header.index("flags")] == "needs_jit"
 
 
-def on_terminal(kernfit, columns, *arguments, **env):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
-    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **env}
-    output = b""
-    with subprocess.Popen([kernfit.path, *arguments], stdout=theirs, env=environment):
-        os.close(theirs)
-        with contextlib.suppress(OSError):
-            while chunk := os.read(ours, 4096):
-                output += chunk
-    os.close(ours)
-    return output.decode()
-
-
 def test_a_terminal_gets_names_cut_to_its_width_and_obeys_no_color(kernfit, tmp_path):
     symbol = "_ZN30a_namespace_with_a_lengthy_nam4gemmI" + "Li123456E" * 20 + "EEvPf"
     (tmp_path / "k").write_bytes(cubin([symbol, "名" * 40]))
-    lines = on_terminal(kernfit, 70, "inspect", tmp_path / "k", NO_COLOR="1").splitlines()[1:]
+    command = [kernfit.path, "inspect", tmp_path / "k"]
+    lines = on_terminal(*command, columns=70, env={"NO_COLOR": "1"}).splitlines()[1:]
     assert "...gemm<123456, 123456" in lines[1]
     assert [len(line) + line.count("名") for line in lines[1:]] in ([70, 70], [70, 69])
     assert "\x1b" not in "".join(lines)
-    assert "\x1b[1mARCH" in on_terminal(kernfit, 70, "inspect", tmp_path / "k")
+    assert "\x1b[1mARCH" in on_terminal(*command, columns=70)
     assert "123456>(float*)" in kernfit("inspect", tmp_path / "k").stdout
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import shutil
 import subprocess
@@ -10,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from support.terminal import on_terminal
 from support.toolchain import BUILD, ROOT
 from support.wine import WINE, windows_path, wine
 
@@ -161,18 +161,6 @@ def test_a_live_gpu(folder, tmp_path, line):
 
 
 def test_a_console_gets_colour_and_unicode(folder):
-    ours, theirs = pty.openpty()
-    words = ["check", DEMO, "--gpu", "m60"]
-    env = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
-    with subprocess.Popen(
-        [WINE, WINDOWS, *words], cwd=folder, env=env, stdin=theirs, stdout=theirs, stderr=theirs
-    ):
-        os.close(theirs)
-        shown = b""
-        try:
-            while more := os.read(ours, 4096):
-                shown += more
-        except OSError:  # how Linux ends a terminal
-            os.close(ours)
-    assert "内核/démo" in shown.decode()
-    assert "[1;31m" in shown.decode()
+    shown = on_terminal(WINE, WINDOWS, "check", DEMO, "--gpu", "m60", cwd=folder)
+    assert "内核/démo" in shown
+    assert "[1;31m" in shown

@@ -20,6 +20,7 @@ enum {
 
 typedef struct sink {
     const char *symbol;
+    int options;
     char *text;
     size_t length, limit;
     bool done;
@@ -49,7 +50,7 @@ static void *demangle_into(void *context)
         return NULL;
     if (setjmp(out->full) == 0)
         out->done = cplus_demangle_v3_callback(
-            out->symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append, out);
+            out->symbol, out->options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append, out);
     return NULL;
 }
 
@@ -65,14 +66,16 @@ static const char *without_static_prefix(const char *symbol)
     return left > 2 && length < left - 2 ? rest + length + 2 : symbol;
 }
 
-char *kf_demangle(const char *symbol)
+static char *demangle(const char *symbol, int options)
 {
     symbol = without_static_prefix(symbol);
     size_t length = strlen(symbol);
     if (strncmp(symbol, "_Z", 2) != 0 || length > LONGEST_SYMBOL)
         return NULL;
-    sink out = {
-        .symbol = symbol, .text = malloc(length * MOST_GROWTH), .limit = length * MOST_GROWTH};
+    sink out = {.symbol = symbol,
+                .options = options,
+                .text = malloc(length * MOST_GROWTH),
+                .limit = length * MOST_GROWTH};
     if (!out.text)
         return NULL;
     kf_thread roomier;
@@ -85,6 +88,16 @@ char *kf_demangle(const char *symbol)
     char *name = out.done ? strndup(out.text, out.length) : NULL;
     free(out.text);
     return name;
+}
+
+char *kf_demangle(const char *symbol)
+{
+    return demangle(symbol, DMGL_PARAMS);
+}
+
+char *kf_demangle_name(const char *symbol)
+{
+    return demangle(symbol, 0);
 }
 
 /* The bracket that the last character closes. */

@@ -9,6 +9,9 @@
  * or with errno set to ENOMEM. */
 char *kf_demangle(const char *symbol);
 
+/* Likewise, without the return type, the parameters and what follows them. */
+char *kf_demangle_name(const char *symbol);
+
 /* Offsets into "void ns::blur<3>(float*)". */
 typedef struct kf_name_spans {
     size_t qualified;  /* ns */

@@ -44,7 +44,7 @@ bool kf_call_lacks_opt_in(const kf_gpu *gpu, const kf_kernel *kernel, const kf_c
 
 #define KF_SHORT_NAME_SIZE 80
 
-/* A kernel's name, demangled, without its type and parameters, and cut to fit. */
+/* A function's name, demangled, without its type and parameters, and cut to fit. */
 const char *kf_label(const char *symbol, char label[KF_SHORT_NAME_SIZE]);
 
 #endif

@@ -26,16 +26,11 @@ static size_t drop_scopes(char *name, size_t length)
 
 const char *kf_label(const char *symbol, char label[KF_SHORT_NAME_SIZE])
 {
-    char *demangled = kf_demangle(symbol);
-    const char *name = symbol;
-    size_t length = strlen(symbol);
-    if (demangled) {
-        kf_name_spans spans = kf_name_parts(demangled);
-        name = demangled + spans.qualified;
-        length = spans.parameters - spans.qualified;
-        if (length >= KF_SHORT_NAME_SIZE)
-            length = drop_scopes(demangled + spans.qualified, length);
-    }
+    char *demangled = kf_demangle_name(symbol);
+    const char *name = demangled ? demangled : symbol;
+    size_t length = strlen(name);
+    if (demangled && length >= KF_SHORT_NAME_SIZE)
+        length = drop_scopes(demangled, length);
     const char *cut = length < KF_SHORT_NAME_SIZE ? "" : "...";
     if (*cut)
         for (length = KF_SHORT_NAME_SIZE - sizeof "..."; length && (name[length] & 0xC0) == 0x80;)

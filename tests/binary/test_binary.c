@@ -1,5 +1,6 @@
 /* The reader's C interface. What it reads from each kind of file is tested through `inspect`. */
 #include "binary/names.h"
+#include "judge/call.h"
 #include "support/pages.h"
 #include "support/unit.h"
 
@@ -233,6 +234,23 @@ static void names_split_at_the_function(void **state)
     }
 }
 
+static void a_label_is_the_name_alone(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"main", "main"},
+        {"_ZN2ns4blurILi3EEEvPf", "ns::blur<3>"},
+        {"_Z3runIfEfi", "run<float>"},              /* returns a float */
+        {"_Z4makeIiESt4pairIT_S1_Ev", "make<int>"}, /* returns a pair */
+        {"_ZNK5Model4stepEi", "Model::step"},       /* const */
+        {"_Z4stepi.constprop.0.cold", "step"},      /* a part that GCC split off */
+        {"_Z1kIPFivEEvT_", "k<int (*)()>"},
+        {"_ZZ4mainENKUliE_clEi", "main::{lambda(int)#1}::operator()"}};
+    char label[KF_SHORT_NAME_SIZE];
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_string_equal(kf_label(cases[i][0], label), cases[i][1]);
+}
+
 static void *demangle(void *symbol)
 {
     return kf_demangle(symbol);
@@ -275,6 +293,7 @@ int main(void)
         cmocka_unit_test(progress_rises_to_the_total_and_can_cancel),
         cmocka_unit_test(bad_arguments_are_refused),
         cmocka_unit_test(deep_names_do_not_overflow_a_small_stack),
+        cmocka_unit_test(a_label_is_the_name_alone),
         cmocka_unit_test(names_split_at_the_function)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,6 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (pattern)
         kf_name_matches(symbol, name, pattern);
     free(demangled);
+    free(kf_demangle_name(symbol));
     free(text);
     return 0;
 }

@@ -79,10 +79,9 @@ static choice size_for_style(const kf_request *request, int64_t share, int32_t s
         size = (choice){most, "large blocks set up shared memory less often"};
     else if (size.threads > most)
         size = (choice){most, "an SM holds few threads, and stays busiest with several blocks"};
-    /* A smaller block wins if it takes a tenth off the busiest SM, which has whole blocks. */
     int32_t least = kf_max(KF_WARP, kf_min(size.threads / 2, AMORTISING_BLOCK));
     for (int32_t threads = size.threads / 2; threads >= least; threads /= 2)
-        if (10 * round_up(share, threads) < 9 * round_up(share, size.threads))
+        if (kf_spreads_better(round_up(share, threads), round_up(share, size.threads)))
             size = (choice){threads, "the problem is small, and they spread it over the SMs"};
     return size;
 }

@@ -103,6 +103,12 @@ static inline int32_t kf_blocks_with(const kf_request *request, kf_dim3 block)
     return (int32_t)kf_min(blocks, kf_blocks_wanted(wishes));
 }
 
+/* Whether smaller blocks repay: they must take a tenth of the threads off the busiest SM. */
+static inline bool kf_spreads_better(int64_t busiest, int64_t busiest_before)
+{
+    return 10 * busiest < 9 * busiest_before;
+}
+
 /* The block that is expected to be fastest, and why; false if no power of two meets the wishes. */
 bool kf_fastest_block(const kf_request *request, kf_dim3 *best, const char **reason);
 

@@ -1,5 +1,6 @@
 /* What a launch that runs wastes. docs/findings.md gives each threshold. */
 #include "model/fix.h"
+#include "model/plan.h"
 
 #define FEW_REGISTERS 4
 #define FEW_BYTES KB         /* or a sixteenth of the block's, if that is more */
@@ -40,6 +41,11 @@ static void advise_block(const kf_query *query, kf_finding *finding, const kf_fi
                     uses_smem ? ", and a block then needs no more shared memory" : "");
 }
 
+static int64_t threads_of_busiest_sm(const kf_fix *fix, int32_t sms)
+{
+    return (int64_t)kf_divide_up(kf_volume(fix->grid), sms) * kf_volume(fix->block);
+}
+
 static void find_idle_sms(const kf_query *query)
 {
     int32_t sms = query->gpu->sms;
@@ -50,7 +56,8 @@ static void find_idle_sms(const kf_query *query)
     bool notable = (sms - blocks) * 100 >= (int64_t)sms * NOTABLE_IDLE_PERCENT;
     kf_fix fix =
         notable && most >= LEAST_SPREAD_BLOCK ? kf_fix_planned_block(query, most) : (kf_fix){0};
-    bool holds = kf_fix_holds(query, &fix, find_idle_sms);
+    bool holds = kf_fix_holds(query, &fix, find_idle_sms) &&
+                 kf_spreads_better(threads_of_busiest_sm(&fix, sms), query->threads);
     kf_finding *finding =
         kf_verdict_add_as(query->verdict, holds ? KF_WARNING : KF_NOTE, KF_FINDING_IDLE_SMS, blocks,
                           sms, "a grid of %" PRId64 " block%s leaves %" PRId64 " of %d SMs idle",

@@ -81,6 +81,12 @@ def test_no_block_is_advised_that_adds_a_wave_or_is_tiny(explain, line):
     assert (idle["severity"], idle["fix"]) == ("note", None) and "blocks of" not in idle["help"]
 
 
+@pytest.mark.parametrize(("block", "grid"), [(128, 79), (256, 118), (512, 100)])
+def test_no_block_is_advised_that_leaves_the_busiest_sm_as_it_is(explain, block, grid):
+    idle = finding(explain(f"--gpu h100 --regs 32 --block {block} --grid {grid}"), "idle-sms")
+    assert (idle["severity"], idle["fix"]) == ("note", None)
+
+
 def test_advice_on_blocks_says_what_it_assumes(explain):
     idle = finding(explain("--gpu h100 --regs 32 --block 1024 --grid 40"), "idle-sms")
     assert idle["severity"] == "warning" and "if each thread finds its item" in idle["help"]

@@ -56,8 +56,8 @@ static void find_idle_sms(const kf_query *query)
     bool notable = (sms - blocks) * 100 >= (int64_t)sms * NOTABLE_IDLE_PERCENT;
     kf_fix fix =
         notable && most >= LEAST_SPREAD_BLOCK ? kf_fix_planned_block(query, most) : (kf_fix){0};
-    bool holds = kf_fix_holds(query, &fix, find_idle_sms) &&
-                 kf_spreads_better(threads_of_busiest_sm(&fix, sms), query->threads);
+    bool holds = kf_spreads_better(threads_of_busiest_sm(&fix, sms), query->threads) &&
+                 kf_fix_holds(query, &fix, find_idle_sms);
     kf_finding *finding =
         kf_verdict_add_as(query->verdict, holds ? KF_WARNING : KF_NOTE, KF_FINDING_IDLE_SMS, blocks,
                           sms, "a grid of %" PRId64 " block%s leaves %" PRId64 " of %d SMs idle",

@@ -87,12 +87,12 @@ static void say_kernel(const kf_time *time, const kf_time_item *item, item_words
 {
     const kf_audit_kernel *kernel = item->kernel;
     const kf_audit_launch *launch = kernel->costliest;
-    double gpu_ns = (double)launch->on->cost.time_ns;
     APPEND(words->what, "in %s%s%s", kernel->library ? kernel->library : "",
            kernel->library ? "'s " : "", kernel->label);
     if (item->others)
         APPEND(words->what, " and %zu more", item->others);
-    APPEND(words->what, ", %.0f%% of the GPU time", 100 * item->ns / gpu_ns);
+    APPEND(words->what, ", %.0f%% of the GPU time",
+           kf_percent_of_time(launch->on, (kf_cost){.time_ns = (int64_t)item->ns}));
     if (kf_has_winner(launch->tuning)) {
         APPEND(words->help, "--tune has found a faster launch, which is given above");
         return;

@@ -13,11 +13,19 @@ const char *kf_wait_name(int kind)
 
 double kf_tally_time_ns(const kf_tally *tally)
 {
-    bool has_later = tally->timed > tally->firsts && tally->time_ns >= tally->first_ns;
-    double mean = has_later ? (double)(tally->time_ns - tally->first_ns) /
-                                  (double)(tally->timed - tally->firsts)
+    bool has_later = tally->weight > tally->firsts && tally->weighted_ns >= tally->first_ns;
+    double mean = has_later ? (double)(tally->weighted_ns - tally->first_ns) /
+                                  (double)(tally->weight - tally->firsts)
                             : (double)tally->time_ns / (double)tally->timed;
-    return fmax(0, (double)tally->time_ns + mean * (double)(tally->count - tally->timed));
+    return fmax(0, (double)tally->weighted_ns + mean * (double)(tally->count - tally->weight));
+}
+
+double kf_tally_variance(const kf_tally *tally)
+{
+    if (!tally->weight)
+        return 0;
+    double spread = (double)tally->count * (double)tally->deviation_ns / (double)tally->weight;
+    return spread * spread * (double)tally->weight_squares;
 }
 
 const char *kf_tuning_outcome_name(int outcome)

@@ -33,7 +33,8 @@ enum {
     KF_MODE_FIX = 1 << 2,
     KF_MODE_ADD_OPT_IN = 1 << 3,
     KF_MODE_REFUSE_HANGS = 1 << 4,
-    KF_MODE_TUNE = 1 << 5 /* comes with KF_MODE_TIME */
+    KF_MODE_TUNE = 1 << 5,      /* comes with KF_MODE_TIME */
+    KF_MODE_TUNE_ALONE = 1 << 6 /* the user has not asked for --time as well */
 };
 
 enum {
@@ -78,6 +79,8 @@ typedef struct kf_tally {
     int64_t measured;       /* of `count`, those that --touched watched */
     int64_t touched;        /* the most dynamic shared bytes that one of those reached */
     int64_t deviation_ns;   /* the standard deviation of the times */
+    /* Sums over the timed launches. One's weight is the launches that it stands for. */
+    int64_t weight, weight_squares, weighted_ns;
     /* Each process times its first, which is often cold, so those stand for no others. */
     int64_t first_ns;
     int64_t firsts; /* that the reader has added up in first_ns */
@@ -85,6 +88,9 @@ typedef struct kf_tally {
 
 /* The time of all `count` launches, from those that were timed. There must be some. */
 double kf_tally_time_ns(const kf_tally *tally);
+
+/* Of that, in square nanoseconds. */
+double kf_tally_variance(const kf_tally *tally);
 
 #define KF_SHORT_NS 5000 /* about what a launch costs the host */
 

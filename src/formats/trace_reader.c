@@ -209,6 +209,9 @@ static kf_tally read_tally(const parser *p)
         tally.deviation_ns = optional(p, "deviation_ns");
         tally.first_ns = optional(p, "first_ns");
         tally.firsts = tally.first_ns > 0;
+        tally.weight = kf_max(optional(p, "weight"), tally.timed);
+        tally.weight_squares = kf_max(optional(p, "weight_squares"), tally.timed);
+        tally.weighted_ns = kf_max(optional(p, "weighted_ns"), tally.time_ns);
     } else if (p->process->modes & KF_MODE_TOUCHED) {
         tally.measured = number(p, "measured", 0, INT64_MAX);
         tally.touched = number(p, "touched", 0, UINT32_MAX);
@@ -235,6 +238,9 @@ static void merge_tally(kf_tally *sum, const kf_tally *more)
     kf_add(&sum->count, more->count);
     kf_add(&sum->timed, more->timed);
     kf_add(&sum->time_ns, more->time_ns);
+    kf_add(&sum->weight, more->weight);
+    kf_add(&sum->weight_squares, more->weight_squares);
+    kf_add(&sum->weighted_ns, more->weighted_ns);
     kf_add(&sum->first_ns, more->first_ns);
     kf_add(&sum->firsts, more->firsts);
     kf_add(&sum->measured, more->measured);

@@ -268,6 +268,7 @@ static void describe_work(kf_record *record, kf_work *work)
         return;
     work->mean_ns = record->mean_ns ? record->mean_ns : record->key.kernel->mean_ns;
     work->is_new = kf_wants_sample(record);
+    work->is_tuned = record->key.call.marks & KF_MARK_TUNED;
     work->counts = !record->key.call.error && kf_marks_count(record->key.call.marks, kf_window);
 }
 

@@ -145,15 +145,17 @@ typedef struct kf_call_key {
 typedef struct kf_record {
     kf_link link;
     kf_call_key key;
-    _Atomic int64_t count, mean_ns;
+    _Atomic int64_t count;
+    _Atomic int64_t mean_ns; /* of the latest times */
+    _Atomic int64_t count_at_sample;
     _Atomic int64_t sampled; /* launches whose time --time has asked for */
     _Atomic bool left_alone; /* no flag changes such a launch */
     _Atomic bool claimed;    /* by the thread that lists it */
     _Atomic int32_t watched; /* launches given to --touched, finished or not */
-    _Atomic int64_t timed, time_ns, carveout_bytes, measured, touched, deviation_ns,
-        first_ns;                 /* as in kf_tally */
-    double squares;               /* of the times */
-    _Atomic(kf_seen_site *) site; /* of the first; may be NULL */
+    _Atomic int64_t timed, time_ns, carveout_bytes, measured, touched, deviation_ns, weight,
+        weight_squares, weighted_ns, first_ns; /* as in kf_tally */
+    double squares;                            /* of the times */
+    _Atomic(kf_seen_site *) site;              /* of the first; may be NULL */
     /* The rest is the writer's. */
     struct kf_record *next;
     int32_t line;
@@ -174,6 +176,7 @@ typedef struct kf_work {
     int64_t mean_ns;   /* or 0 */
     uint32_t sample;   /* as in kf_tuned */
     bool is_new, counts;
+    bool is_tuned; /* a winner runs in its place */
 } kf_work;
 
 typedef struct kf_fault {

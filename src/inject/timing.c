@@ -1,9 +1,12 @@
 /* --time: CUPTI reports a kernel after it has run, and we find the record that counted it.
  *
- * A report costs the host some microseconds, so CUPTI is turned on only for a sample: every launch
- * of a program that makes few, a short run of launches at each tick of one that makes many, the
- * first few of each different launch, and every long one. From its first graph on, a program is
- * timed in full. */
+ * A report costs the host some microseconds, so CUPTI is turned on only for a program's first
+ * launches, the first few of each different launch, every long one, and a random sample of the
+ * rest. From its first graph on, a program is timed in full.
+ *
+ * Once CUPTI has been turned on while a context exists, about half of that cost stays on every
+ * launch. So --tune alone leaves it on from the start until the trials end, and takes no random
+ * sample unless it has a winner or must turn CUPTI on again anyway. */
 #include "base/array.h"
 #include "base/hash.h"
 #include "inject/cupti_api.h"
@@ -17,8 +20,11 @@
 #define RING_SIZE (1 << 19)    /* CUDA calls that can pass before a launch's report is lost */
 
 #define MOST_CREDIT 10000 /* launches that can be timed in a row */
-#define NS_PER_CREDIT 4000000
+#define CREDIT_AFTER_TRIAL 25000
+#define NS_PER_SAMPLE 10000000
+#define FIRST_GAP 100 /* until a tick has seen the rate of launches */
 #define LONG_NS 500000
+#define RECENT 16 /* times in a moving mean */
 
 static const kf_cupti_api *cupti;
 static int64_t clock_offset; /* from CUPTI's to ours */
@@ -27,7 +33,7 @@ static int64_t clock_offset; /* from CUPTI's to ours */
 
 /* A launch is known by its call's number. */
 static struct {
-    _Atomic uint32_t under_way, correlation, sample;
+    _Atomic uint32_t under_way, correlation, sample, weight;
     _Atomic(kf_record *) record;
 } ring[RING_SIZE];
 
@@ -86,13 +92,17 @@ static kf_record *record_of(const kf_cupti_kernel *ran)
 
 /* ---- Choosing the sample ---- */
 
-static struct {
-    _Atomic int64_t credit, first_credit; /* for any launches, and for new ones */
-    _Atomic int64_t untimed, untimed_ns;  /* since the last tick */
-    _Atomic int32_t in_progress;          /* calls that are being timed */
-    _Atomic bool active;                  /* some launch has been timed since the last tick */
+static KF_HOT_DATA struct {
+    _Atomic int64_t untimed, untimed_ns; /* launches so far; their time since the last tick */
+    _Atomic int64_t due;                 /* `untimed` at the next sample */
     _Atomic bool on, stopped, lacks_mean, has_graphs;
-} sample = {.credit = MOST_CREDIT, .first_credit = MOST_CREDIT};
+    _Atomic bool is_sampling;     /* after the first launches */
+    _Atomic int32_t in_progress;  /* calls that are being timed */
+    _Atomic int64_t timed_lately; /* launches since the last tick */
+    _Atomic int64_t gap;          /* launches between two samples, on average */
+    _Atomic uint64_t draws;
+    _Atomic int64_t first_credit, new_credit;
+} sample = {.gap = FIRST_GAP, .first_credit = MOST_CREDIT, .new_credit = MOST_CREDIT};
 
 static _Thread_local bool timing_this_call;
 
@@ -106,9 +116,22 @@ static bool spend(_Atomic int64_t *credit)
 
 static void turn(bool on)
 {
-    if (sample.on != on && !sample.stopped && atomic_exchange(&sample.on, on) != on)
-        (on ? cupti->ActivityEnable
-            : cupti->ActivityDisable)(KF_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    if (sample.on == on || sample.stopped || atomic_exchange(&sample.on, on) == on)
+        return;
+    (on ? cupti->ActivityEnable : cupti->ActivityDisable)(KF_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    if (on) /* the lasting cost has been paid */
+        sample.is_sampling = true;
+}
+
+/* Gaps are counted in launches. A clock would choose those that follow a wait. */
+static bool is_due(void)
+{
+    if (sample.untimed < sample.due)
+        return false;
+    uint64_t random = kf_hash_word(kf_hash_word(1, ++sample.draws), 1) >> 32;
+    bool is_sampling = sample.is_sampling;
+    sample.due = is_sampling ? sample.untimed + (int64_t)random % (2 * sample.gap + 1) : INT64_MAX;
+    return is_sampling;
 }
 
 static bool is_chosen(const kf_work *work)
@@ -117,14 +140,18 @@ static bool is_chosen(const kf_work *work)
      */
     if (work->kind == KF_WORK_GRAPH)
         sample.has_graphs = true;
+    if (work->is_tuned) /* its gain is to be reported */
+        sample.is_sampling = true;
+    if (work->sample && sample.on && !sample.is_sampling)
+        sample.first_credit = CREDIT_AFTER_TRIAL;
     return sample.has_graphs || work->sample ||
-           (kf_window_is_open() && (spend(&sample.credit) || work->mean_ns >= LONG_NS ||
-                                    (work->is_new && spend(&sample.first_credit))));
+           (kf_window_is_open() && (spend(&sample.first_credit) || work->mean_ns >= LONG_NS ||
+                                    (work->is_new && spend(&sample.new_credit)) || is_due()));
 }
 
 __attribute__((hot)) bool kf_timing_wants_launches(void)
 {
-    return sample.on || kf_idle_since || (atomic_load(&sample.credit) > 0 && kf_window_is_open());
+    return sample.on || kf_idle_since || (sample.untimed >= sample.due && kf_window_is_open());
 }
 
 bool kf_timing_may_pass(const kf_record *record)
@@ -153,6 +180,14 @@ void kf_timing_before(const kf_work *work, uint32_t correlation)
         turn(timing_this_call);
 }
 
+/* A sample stands for itself and for its untimed equals since the one before. */
+static uint32_t take_weight(kf_record *record)
+{
+    record->sampled++;
+    int64_t count = record->count, before = atomic_exchange(&record->count_at_sample, count);
+    return (uint32_t)kf_max(1, kf_min(count - before, INT32_MAX));
+}
+
 void kf_timing_after(const kf_work *work, uint32_t correlation)
 {
     if (timing_this_call) {
@@ -161,15 +196,15 @@ void kf_timing_after(const kf_work *work, uint32_t correlation)
         bool is_reused = ring[correlation % RING_SIZE].correlation == correlation;
         if (is_reused && work->sample)
             kf_tuning_lose_times();
+        uint32_t weight = work->record ? take_weight(work->record) : 1;
         ring[correlation % RING_SIZE].record = is_reused ? &several : work->record;
         ring[correlation % RING_SIZE].sample = is_reused ? 0 : work->sample;
+        ring[correlation % RING_SIZE].weight = is_reused ? 1 : weight;
         ring[correlation % RING_SIZE].correlation = correlation;
-        if (work->record) {
-            work->record->sampled++;
+        if (work->record)
             kf_timing_expect(work->record);
-        }
         ring[correlation % RING_SIZE].under_way = 0;
-        sample.active = true;
+        sample.timed_lately++;
     } else if (work->counts) {
         kf_timing_pass(work->mean_ns);
         if (!work->mean_ns)
@@ -179,7 +214,7 @@ void kf_timing_after(const kf_work *work, uint32_t correlation)
 
 /* ---- The reports ---- */
 
-static void add_time(kf_record *record, const kf_cupti_kernel *ran)
+static void add_time(kf_record *record, const kf_cupti_kernel *ran, int64_t weight)
 {
     static kf_mutex lock;
     int64_t ns = (int64_t)(ran->end - ran->start);
@@ -188,13 +223,17 @@ static void add_time(kf_record *record, const kf_cupti_kernel *ran)
         record->first_ns = ns;
     record->time_ns += ns;
     record->timed++;
+    record->weight += weight;
+    record->weight_squares += weight * weight;
+    record->weighted_ns += weight * ns;
     double timed = (double)atomic_load(&record->timed);
     double mean = (double)atomic_load(&record->time_ns) / timed;
     record->squares += (double)ns * (double)ns;
     record->deviation_ns = (int64_t)sqrt(fmax(0, record->squares / timed - mean * mean));
-    int64_t later = timed > 1 ? (record->time_ns - record->first_ns) / (record->timed - 1) : ns;
-    record->key.kernel->mean_ns = later;
-    if (atomic_exchange(&record->mean_ns, later) < LONG_NS && later >= LONG_NS)
+    int64_t recent = record->mean_ns; /* of which the second time replaces the first */
+    recent += (ns - recent) / kf_max(1, kf_min(record->timed - 1, RECENT));
+    record->key.kernel->mean_ns = recent;
+    if (atomic_exchange(&record->mean_ns, recent) < LONG_NS && recent >= LONG_NS)
         kf_changes++;
     record->carveout_bytes = ran->carveout_bytes;
     kf_mutex_unlock(&lock);
@@ -228,7 +267,7 @@ static void take_report(const kf_cupti_kernel *ran)
     kf_record *record = record_of(ran);
     uint32_t raced = record ? ring[ran->correlation % RING_SIZE].sample : 0;
     if (record)
-        add_time(record, ran);
+        add_time(record, ran, ring[ran->correlation % RING_SIZE].weight);
     if (raced)
         kf_tuning_tell(raced, (int64_t)(ran->end - ran->start));
 }
@@ -270,6 +309,7 @@ void kf_timing_start(const kf_cupti_api *api)
         clock_offset = kf_now() - (int64_t)now;
     sample.on = result == 0;
     sample.stopped = result != 0;
+    sample.is_sampling = !(kf_modes & KF_MODE_TUNE_ALONE);
     const char *words = "no reason given";
     if (result != 0) {
         cupti->GetResultString(result, &words);
@@ -277,17 +317,26 @@ void kf_timing_start(const kf_cupti_api *api)
     }
 }
 
-static void earn(_Atomic int64_t *credit, int64_t ns)
+/* Only while the program launches, or its next burst would bear the cost of all its rest. */
+static void pace(int64_t launches, int64_t ns)
 {
-    *credit += kf_min(ns / NS_PER_CREDIT, MOST_CREDIT - *credit);
+    sample.gap = (3 * sample.gap + kf_max(0, launches * NS_PER_SAMPLE / ns - 1)) / 4;
+    sample.new_credit += kf_min(2 * ns / NS_PER_SAMPLE, MOST_CREDIT - sample.new_credit);
+    int64_t latest = sample.untimed + 4 * sample.gap;
+    if (sample.is_sampling && sample.due > latest)
+        sample.due = latest;
 }
 
 /* Launches that were not timed are taken to be like those that were, and to run as soon as the GPUs
  * have time for them. */
 bool kf_timing_tick(bool last)
 {
-    static int64_t before, queued_ns;
-    int64_t now = kf_now(), launches = atomic_exchange(&sample.untimed, 0);
+    static int64_t before, queued_ns, all_untimed;
+    int64_t now = kf_now(), launches = sample.untimed - all_untimed;
+    if (launches && !all_untimed && !sample.is_sampling)
+        kf_trace_remark("notice", "--tune had nothing left to try, so it took later launches to be "
+                                  "like the first ones: add --time to sample them too");
+    all_untimed += launches;
     int64_t passed = before ? now - before : 0;
     queued_ns += atomic_exchange(&sample.untimed_ns, 0);
     int64_t busy_ns = last ? queued_ns : kf_min(queued_ns, passed * kf_gpus_seen);
@@ -295,11 +344,9 @@ bool kf_timing_tick(bool last)
         kf_timeline_add(now - passed, now, busy_ns, launches);
     queued_ns -= busy_ns;
     before = now;
-    /* Not while the program rests, or its next burst would bear the cost of all that time. */
-    if (atomic_exchange(&sample.active, false) || launches) {
-        earn(&sample.credit, passed);
-        earn(&sample.first_credit, passed);
-    }
+    launches += atomic_exchange(&sample.timed_lately, 0);
+    if (launches && passed)
+        pace(launches, passed);
     return atomic_exchange(&sample.lacks_mean, false);
 }
 

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define TAIL_SIZE 256
+#define TAIL_SIZE 384
 #define WIDE "%-19" PRId64 /* holds any figure */
 
 static kf_mutex lock;
@@ -162,7 +162,8 @@ static kf_tally tally_of(kf_record *record)
 {
     return (kf_tally){record->count,          record->timed,    record->time_ns,
                       record->carveout_bytes, record->measured, record->touched,
-                      record->deviation_ns,   record->first_ns, 0};
+                      record->deviation_ns,   record->weight,   record->weight_squares,
+                      record->weighted_ns,    record->first_ns, 0};
 }
 
 static const char *format_tally(char tail[TAIL_SIZE], const kf_record *record, kf_tally tally)
@@ -173,9 +174,10 @@ static const char *format_tally(char tail[TAIL_SIZE], const kf_record *record, k
     if (kf_modes & KF_MODE_TIME)
         kf_append(tail, TAIL_SIZE,
                   ",\"timed\":" WIDE ",\"time_ns\":" WIDE ",\"carveout_bytes\":" WIDE
-                  ",\"deviation_ns\":" WIDE ",\"first_ns\":" WIDE,
+                  ",\"deviation_ns\":" WIDE ",\"first_ns\":" WIDE ",\"weight\":" WIDE
+                  ",\"weight_squares\":" WIDE ",\"weighted_ns\":" WIDE,
                   tally.timed, tally.time_ns, tally.carveout_bytes, tally.deviation_ns,
-                  tally.first_ns);
+                  tally.first_ns, tally.weight, tally.weight_squares, tally.weighted_ns);
     else if (kf_modes & KF_MODE_TOUCHED)
         kf_append(tail, TAIL_SIZE, ",\"measured\":" WIDE ",\"touched\":" WIDE, tally.measured,
                   tally.touched);

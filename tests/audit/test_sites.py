@@ -137,6 +137,18 @@ def test_a_sample_is_timed_and_stands_for_the_rest(play):
     assert run.report()["gpus"][0]["time_ns"] == 500000 * 82000 + 70
 
 
+def test_launches_that_slow_down_are_not_taken_to_be_like_the_first(play):
+    steps = "shape=82,1,256,1 best=0,0 ns=3000 repeat=12000 ns=30000" + " repeat=1000 work=5" * 60
+    (launch,) = play(f"init {steps}", "--time").launches("walk")
+    assert launch["time_ns"] == pytest.approx(12000 * 3000 + 60000 * 30000, rel=0.15)
+
+
+def test_the_sample_does_not_favour_the_launches_after_a_wait(play):
+    steps = " ns=20000 repeat=50 ns=4000 repeat=50 work=21" * 100
+    run = play(f"init launch=10000 shape=82,1,256,1 best=0,0 {steps}", "--time")
+    assert run.launches("walk")[0]["time_ns"] == pytest.approx(100 * 50 * 24000, rel=0.35)
+
+
 @pytest.mark.parametrize(("before", "cold", "count"), [(0, 2000000, 40000), (20000, 200000, 50)])
 def test_a_cold_first_launch_stands_for_no_other(play, before, cold, count):
     steps = f"launch={before} shape=82,1,256,1 best=0,0 ns={cold} repeat=1 ns=3000 repeat={count}"

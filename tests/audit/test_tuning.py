@@ -289,3 +289,32 @@ def test_a_candidate_of_an_earlier_run_may_win_after_the_last_launch(tune, free,
     again = tune(f"{free} queue {SQUARE} repeat=6")
     assert BEST not in again.ran
     assert again.tunings[0]["best"]["block"] == [2, 128, 1]
+
+
+def sampled_later(run):
+    """Whether a launch was timed after some of its equals had not been."""
+    lines = map(json.loads, run.traces[0].read_text().splitlines())
+    return any(line["weight"] > line["timed"] for line in lines if "launch" in line)
+
+
+LONG_RUN = " repeat=1000 work=1" * 60
+
+
+def test_timing_stops_for_good_once_there_is_nothing_to_try(tune, free):
+    run = tune(f"{free} shape=64,256,32,8 limit=2048 {LONG_RUN}")
+    assert [(t["outcome"], t["settled"]) for t in run.tunings] == [("no_gain", True)]
+    assert not sampled_later(run)
+    assert "add --time to sample them" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("steps", "flags"),
+    [
+        ("shape=64,256,32,8 limit=2048", ["--time"]),
+        (SQUARE, []),
+        ("shape=64,256,32,8 limit=2048 repeat=40000 grid=7", []),
+    ],
+    ids=["asked for", "a winner", "a new launch"],
+)
+def test_timing_goes_on(tune, free, steps, flags):
+    assert sampled_later(tune(f"{free} {steps} {LONG_RUN}", *flags))

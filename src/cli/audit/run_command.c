@@ -42,7 +42,7 @@ static uint32_t modes_of(const cli_args *args)
     if (modes & KF_MODE_TUNE && modes & KF_MODE_FIX)
         cli_fail(
             "--tune tries the carve-outs of --fix, and keeps those that gain: leave out --fix");
-    return modes;
+    return modes | (cli_has(args, "tune") && !cli_has(args, "time") ? KF_MODE_TUNE_ALONE : 0);
 }
 
 static void choose_output(const cli_args *args, output *out)
@@ -239,8 +239,7 @@ static const cli_option options[] = {
     {"range", "GLOB", "count only the launches made while such an NVTX range is open", 0},
     {"skip", "SECONDS", "don't count the launches of the program's first seconds", 0},
     {"touched", NULL, "measure the dynamic shared memory that kernels really touch (slow)", 0},
-    {"tune", NULL,
-     "try other blocks and carve-outs as it runs, and keep the faster; implies --time", 0},
+    {"tune", NULL, "try other blocks and carve-outs as it runs, and keep the faster", 0},
     {"fix", NULL, "fit each launch's carve-out to its grid, to leave more L1", 0},
     {"add-opt-in", NULL, "opt in for a launch that would fail for want of it", 0},
     {"refuse-hangs", NULL, "make a cooperative launch fail if it can't be resident", 0},

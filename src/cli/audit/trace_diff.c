@@ -31,11 +31,9 @@ typedef struct side {
 
 static void add_launch(total *sum, const kf_audit_launch *launch)
 {
-    const kf_tally *tally = &launch->recorded->tally;
-    double spread = (double)tally->count * (double)tally->deviation_ns;
     kf_add(&sum->launches, launch->cost.launches);
     sum->ns += (double)launch->cost.time_ns;
-    sum->variance += tally->timed ? spread * spread / (double)tally->timed : 0;
+    sum->variance += kf_tally_variance(&launch->recorded->tally);
 }
 
 static double change_of(const row *of)

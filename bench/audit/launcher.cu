@@ -3,6 +3,7 @@
 //   launcher                  as any program
 //   launcher --different      with a grid and block that no launch before had
 //   launcher --empty-callback with a CUPTI callback that does nothing
+//   launcher --after-timing   the same, once CUPTI's timing has been turned on and off
 //   launcher --memory COUNT   prints its resident kilobytes after each tenth of COUNT launches
 #include "inject/cupti_api.h"
 #include "support/gpu.cuh"
@@ -43,19 +44,26 @@ double timed_batch()
     return time.count() / batch;
 }
 
-void subscribe_empty_callback()
+void subscribe_empty_callback(bool times)
 {
     std::string name = "libcupti.so." + std::to_string(CUDART_VERSION / 1000);
     void *library = dlopen(name.c_str(), RTLD_NOW);
     if (!library)
         support::skip(dlerror());
     kf_cupti_api cupti{};
-    *reinterpret_cast<void **>(&cupti.Subscribe) = dlsym(library, "cuptiSubscribe");
-    *reinterpret_cast<void **>(&cupti.EnableCallback) = dlsym(library, "cuptiEnableCallback");
+#define FIND(name, ...) *reinterpret_cast<void **>(&cupti.name) = dlsym(library, "cupti" #name);
+    KF_CUPTI_FUNCTIONS(FIND)
     void *subscriber;
     MUST(cupti.Subscribe(
         &subscriber, [](void *, int, uint32_t, const void *) {}, nullptr));
     MUST(cupti.EnableCallback(1, subscriber, KF_CUPTI_CB_DOMAIN_DRIVER_API, KF_ID_cuLaunchKernel));
+    if (times) {
+        MUST(cupti.ActivityRegisterCallbacks(
+            [](uint8_t **, size_t *size, size_t *) { *size = 0; },
+            [](kf_cu_context, uint32_t, uint8_t *, size_t, size_t) {}));
+        MUST(cupti.ActivityEnable(KF_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+        MUST(cupti.ActivityDisable(KF_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    }
 }
 
 void show_memory(long count)
@@ -86,9 +94,9 @@ int main(int argc, char **argv)
     std::string mode = argc > 1 ? argv[1] : "";
     support::require_gpu();
     differs = mode == "--different";
-    if (mode == "--empty-callback")
-        subscribe_empty_callback();
     MUST(cudaStreamCreate(&stream));
+    if (mode == "--empty-callback" || mode == "--after-timing")
+        subscribe_empty_callback(mode == "--after-timing");
     if (mode == "--memory" && argc > 2) {
         show_memory(std::stol(argv[2]));
         return 0;

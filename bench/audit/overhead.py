@@ -34,9 +34,12 @@ from typing import Any
 
 FRAMEWORKS = Path(__file__).resolve().parents[2] / "tests/audit/programs/frameworks.py"
 SKIPPED = 77
-MODES = ("", "--fix", "--time", "--tune")
+MODES = ("", "--fix", "--time")
+FLOORS = {"empty-callback": False, "after-timing": True}  # whether CUPTI has timed some launches
 GROUPS = 2  # at once, for which the GPU must have memory
 WAVES = 3  # of such groups
+WARM_STEPS = 30  # past the launches that --time times in a row
+TUNING_STEPS = 120  # and past those of --tune
 MEMORY_LAUNCHES = 10_000_000
 # Steps to a turn.
 STEPS = {"graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}
@@ -173,7 +176,7 @@ def give_buffer(address: Any, size: Any, most_records: Any) -> None:
 
 def under_cupti(make: Callable[[], Any], has_timed: bool) -> object:
     """The least that watching PyTorch costs: a callback that does nothing, in C. With `has_timed`,
-    CUPTI also times the first step, and no later one."""
+    CUPTI also times one step, as the least of any sample."""
     driver_api, launches, concurrent_kernel = 1, (307, 652), 10
     torch = sys.modules["torch"]
     torch.cuda.init()
@@ -181,11 +184,10 @@ def under_cupti(make: Callable[[], Any], has_timed: bool) -> object:
     nothing, subscriber = ctypes.CDLL(None).abs, ctypes.c_void_p()
     errors = [cupti.cuptiSubscribe(ctypes.byref(subscriber), nothing, None)]
     errors += [cupti.cuptiEnableCallback(1, subscriber, driver_api, call) for call in launches]
+    step, fetch = make()
     if has_timed:
         errors.append(cupti.cuptiActivityRegisterCallbacks(give_buffer, nothing))
         errors.append(cupti.cuptiActivityEnable(concurrent_kernel))
-    step, fetch = make()
-    if has_timed:
         fetch(step())
         errors.append(cupti.cuptiActivityDisable(concurrent_kernel))
     if any(errors):
@@ -193,8 +195,8 @@ def under_cupti(make: Callable[[], Any], has_timed: bool) -> object:
     return step, fetch
 
 
-def scene(name: str) -> tuple[Callable[[], object], list[Variant]]:
-    """Its worker, and that under CUPTI alone."""
+def scene(name: str) -> tuple[Callable[[int], object], list[Variant]]:
+    """Its worker, which takes the steps of its warm-up, and that under CUPTI alone."""
     os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # a fork can't use CUDA once it has started
     frameworks = runpy.run_path(str(FRAMEWORKS))
     try:
@@ -205,8 +207,8 @@ def scene(name: str) -> tuple[Callable[[], object], list[Variant]]:
         sys.exit(SKIPPED)
     serve, make = frameworks["serve"], frameworks["SCENES"][name]
     return partial(serve, make), [
-        Variant(words, partial(serve, partial(under_cupti, make, has_timed)), {})
-        for words, has_timed in (("empty callback", False), ("after timing", True))
+        Variant(words, partial(serve, partial(under_cupti, make, has_timed), WARM_STEPS), {})
+        for words, has_timed in FLOORS.items()
     ]
 
 
@@ -218,8 +220,8 @@ def main(build: Path, parts: list[str], traces: Path) -> None:
 
     for part in parts or ["launch", "llama", "vit"]:
         if part == "launch":
-            floor = Variant("empty callback", launching("--empty-callback"), {})
-            bench.compare("a launch", [*bench.variants(launching(), *MODES), floor], 1, 3)
+            floors = [Variant(name, launching(f"--{name}"), {}) for name in FLOORS]
+            bench.compare("a launch", bench.variants(launching(), *MODES, "--tune") + floors, 1, 3)
         elif part == "different":  # briefly, as a process lists only so many
             bench.compare("a new launch", bench.variants(launching("--different"), ""), 0.3, 3)
         elif part == "memory":
@@ -227,11 +229,13 @@ def main(build: Path, parts: list[str], traces: Path) -> None:
             sizes = output(bench.kernfit, *command).split()
             print(f"resident KB after each tenth of {MEMORY_LAUNCHES:,} launches:", *sizes)
         elif part in STEPS:
-            variants = bench.variants(scene(part)[0], "--fix")
+            variants = bench.variants(partial(scene(part)[0], WARM_STEPS), "--fix")
             bench.compare(f"a step of {part}", variants, 2, STEPS[part])
         else:
             work, floors = scene(part)
-            bench.compare(f"a step of {part}", bench.variants(work, *MODES) + floors, 8, 1)
+            variants = bench.variants(partial(work, WARM_STEPS), *MODES)
+            tuned = bench.watched(partial(work, TUNING_STEPS), "--tune")
+            bench.compare(f"a step of {part}", [*variants, tuned, *floors], 8, 1)
 
 
 if __name__ == "__main__":

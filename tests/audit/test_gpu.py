@@ -161,6 +161,11 @@ def test_each_time_goes_to_its_own_launch_and_a_long_run_is_sampled(play):
     assert 1000 < timed < count / 2
 
 
+def test_the_sample_follows_launches_that_slow_down(play):
+    (launch,) = play("slowing", "--time").launches()
+    assert launch["time_ns"] > 0.8 * 1.02e9
+
+
 def test_the_nodes_of_a_much_launched_graph_take_as_long_as_plain_launches(play):
     launches = play("many-graphs", "--time").launches()
     each = {launch["graph"]: launch["time_ns"] / launch["count"] for launch in launches}

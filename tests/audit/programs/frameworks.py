@@ -19,7 +19,6 @@ os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
 os.environ.setdefault("TORCHINDUCTOR_DETERMINISTIC", "1")
 
 STEPS = 5
-WARM_STEPS = 30  # past the launches that --time times in a row
 
 
 def trainer(model, inputs):
@@ -174,7 +173,7 @@ def jax_gradient():
 
 SCENES = {
     "eager": eager,
-    "eager-large": lambda: eager(256),
+    "eager-large": lambda: eager(160),
     "graph": graphed,
     "compile": compiled,
     "llama": llama_decode,
@@ -205,7 +204,7 @@ def profile(scene):
     return {**result, "kernels": kernels}
 
 
-def serve(scene):
+def serve(scene, warm_steps):
     step, fetch = scene()
 
     def timed(steps):
@@ -215,7 +214,7 @@ def serve(scene):
         fetch(result)
         return (time.perf_counter_ns() - start) / steps
 
-    timed(WARM_STEPS)
+    timed(warm_steps)
     print(os.getpid(), flush=True)
     for line in sys.stdin:
         print(timed(int(line)), flush=True)

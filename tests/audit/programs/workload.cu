@@ -2,6 +2,8 @@
 // prints what it computed. test_gpu.py holds the launches that each one makes.
 #include "support/gpu.cuh"
 
+#include <kernfit/detail/global.cuh>
+
 #include <cuda_pipeline.h>
 #include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
@@ -94,6 +96,12 @@ __global__ void by_async_copy(const int *from, int word)
 __global__ void write_to(int *address)
 {
     *address = 1;
+}
+
+__global__ void last_for(unsigned ns)
+{
+    for (auto start = kf::detail::nanoseconds(); kf::detail::nanoseconds() - start < ns;)
+        continue;
 }
 
 namespace {
@@ -372,6 +380,14 @@ void many()
     show("many");
 }
 
+// Equal launches, which take longer after those that --time times in a row: 1.02 s in all.
+void slowing()
+{
+    for (int i = 0; i < 40000; i++)
+        last_for<<<1, 32>>>(i < 20000 ? 1000 : 50000);
+    show("slowing");
+}
+
 // As a framework does it: a graph that is updated now and then, with plain launches in between.
 void many_graphs()
 {
@@ -425,6 +441,7 @@ int main(int argc, char **argv)
                                                       {"profiled", profiled},
                                                       {"add-node", add_node},
                                                       {"many", many},
+                                                      {"slowing", slowing},
                                                       {"many-graphs", many_graphs}};
     support::require_gpu();
     MUST(cudaMalloc(&sum, sizeof *sum));

@@ -154,6 +154,7 @@ typedef struct kf_record {
     _Atomic int32_t watched; /* launches given to --touched, finished or not */
     _Atomic int64_t timed, time_ns, carveout_bytes, measured, touched, deviation_ns, weight,
         weight_squares, weighted_ns, first_ns; /* as in kf_tally */
+    int64_t latest_end;                        /* of a timed launch */
     double squares;                            /* of the times */
     _Atomic(kf_seen_site *) site;              /* of the first; may be NULL */
     /* The rest is the writer's. */

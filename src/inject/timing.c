@@ -32,10 +32,13 @@ static int64_t clock_offset; /* from CUPTI's to ours */
 /* ---- Finding a report's record ---- */
 
 /* A launch is known by its call's number. */
-static struct {
+typedef struct timed_call {
     _Atomic uint32_t under_way, correlation, sample, weight;
+    _Atomic int64_t assumed_ns; /* for each of the untimed launches that it stands for */
     _Atomic(kf_record *) record;
-} ring[RING_SIZE];
+} timed_call;
+
+static timed_call ring[RING_SIZE];
 
 /* Where many have one number, a launch is known by its kernel and shape. That is so for the nodes
  * of a graph, and on a thread whose numbers have stuck, which cupti.c makes rare. */
@@ -73,10 +76,10 @@ void kf_timing_expect(kf_record *record)
         known->record = record;
 }
 
-static kf_record *record_of(const kf_cupti_kernel *ran)
+static kf_record *record_of(const timed_call *slot, const kf_cupti_kernel *ran)
 {
-    kf_record *record = ring[ran->correlation % RING_SIZE].record;
-    if (ring[ran->correlation % RING_SIZE].correlation != ran->correlation)
+    kf_record *record = slot->record;
+    if (slot->correlation != ran->correlation)
         return NULL;
     if (!ran->graph_node && record != &several)
         return record;
@@ -144,8 +147,9 @@ static bool is_chosen(const kf_work *work)
         sample.is_sampling = true;
     if (work->sample && sample.on && !sample.is_sampling)
         sample.first_credit = CREDIT_AFTER_TRIAL;
+    bool is_long = work->mean_ns >= LONG_NS && sample.is_sampling;
     return sample.has_graphs || work->sample ||
-           (kf_window_is_open() && (spend(&sample.first_credit) || work->mean_ns >= LONG_NS ||
+           (kf_window_is_open() && (spend(&sample.first_credit) || is_long ||
                                     (work->is_new && spend(&sample.new_credit)) || is_due()));
 }
 
@@ -191,19 +195,21 @@ static uint32_t take_weight(kf_record *record)
 void kf_timing_after(const kf_work *work, uint32_t correlation)
 {
     if (timing_this_call) {
+        timed_call *slot = &ring[correlation % RING_SIZE];
         timing_this_call = false;
         sample.in_progress--;
-        bool is_reused = ring[correlation % RING_SIZE].correlation == correlation;
+        bool is_reused = slot->correlation == correlation;
         if (is_reused && work->sample)
             kf_tuning_lose_times();
         uint32_t weight = work->record ? take_weight(work->record) : 1;
-        ring[correlation % RING_SIZE].record = is_reused ? &several : work->record;
-        ring[correlation % RING_SIZE].sample = is_reused ? 0 : work->sample;
-        ring[correlation % RING_SIZE].weight = is_reused ? 1 : weight;
-        ring[correlation % RING_SIZE].correlation = correlation;
+        slot->record = is_reused ? &several : work->record;
+        slot->sample = is_reused ? 0 : work->sample;
+        slot->weight = is_reused ? 1 : weight;
+        slot->assumed_ns = work->mean_ns;
+        slot->correlation = correlation;
         if (work->record)
             kf_timing_expect(work->record);
-        ring[correlation % RING_SIZE].under_way = 0;
+        slot->under_way = 0;
         sample.timed_lately++;
     } else if (work->counts) {
         kf_timing_pass(work->mean_ns);
@@ -214,10 +220,11 @@ void kf_timing_after(const kf_work *work, uint32_t correlation)
 
 /* ---- The reports ---- */
 
-static void add_time(kf_record *record, const kf_cupti_kernel *ran, int64_t weight)
+static void add_time(kf_record *record, const timed_call *slot, const kf_cupti_kernel *ran)
 {
     static kf_mutex lock;
-    int64_t ns = (int64_t)(ran->end - ran->start);
+    int64_t ns = (int64_t)(ran->end - ran->start), weight = slot->weight;
+    int64_t start = (int64_t)ran->start + clock_offset;
     kf_mutex_lock(&lock);
     if (!record->timed)
         record->first_ns = ns;
@@ -236,10 +243,14 @@ static void add_time(kf_record *record, const kf_cupti_kernel *ran, int64_t weig
     if (atomic_exchange(&record->mean_ns, recent) < LONG_NS && recent >= LONG_NS)
         kf_changes++;
     record->carveout_bytes = ran->carveout_bytes;
+    int64_t earlier_end = record->latest_end;
+    record->latest_end = start + ns;
     kf_mutex_unlock(&lock);
-    if (kf_marks_count(record->key.call.marks, kf_window))
-        kf_timeline_add((int64_t)ran->start + clock_offset, (int64_t)ran->end + clock_offset, ns,
-                        1);
+    if (!kf_marks_count(record->key.call.marks, kf_window))
+        return;
+    kf_timeline_add(start, start + ns, ns, 1);
+    if (weight > 1) /* what the ticks assumed for those launches is corrected */
+        kf_timeline_add(earlier_end, start, (weight - 1) * (ns - slot->assumed_ns), 0);
 }
 
 static void give_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
@@ -258,16 +269,17 @@ static struct {
 
 static void take_report(const kf_cupti_kernel *ran)
 {
-    if (ring[ran->correlation % RING_SIZE].under_way == ran->correlation && !sample.stopped) {
+    const timed_call *slot = &ring[ran->correlation % RING_SIZE];
+    if (slot->under_way == ran->correlation && !sample.stopped) {
         kf_mutex_lock(&early.lock);
         (void)KF_ARRAY_PUSH(early.reports, early.count, *ran);
         kf_mutex_unlock(&early.lock);
         return;
     }
-    kf_record *record = record_of(ran);
-    uint32_t raced = record ? ring[ran->correlation % RING_SIZE].sample : 0;
+    kf_record *record = record_of(slot, ran);
+    uint32_t raced = record ? slot->sample : 0;
     if (record)
-        add_time(record, ran, ring[ran->correlation % RING_SIZE].weight);
+        add_time(record, slot, ran);
     if (raced)
         kf_tuning_tell(raced, (int64_t)(ran->end - ran->start));
 }

@@ -258,7 +258,7 @@ static void update_timeline(void)
         end += sprintf(end, ",\"%s\":", kf_timeline_series_name(s));
         for (size_t i = 0; i < KF_TIMELINE_STEPS; i++)
             end += sprintf(end, "%c%-15" PRId64, i ? ',' : '[',
-                           (int64_t)fmin(now.series[s][i] + 0.5, 1e15 - 1));
+                           (int64_t)fmax(0, fmin(now.series[s][i] + 0.5, 1e15 - 1)));
         end = stpcpy(end, "]");
     }
     kf_json *json = out.timeline_at ? NULL : begin_line();

@@ -162,8 +162,9 @@ def test_each_time_goes_to_its_own_launch_and_a_long_run_is_sampled(play):
 
 
 def test_the_sample_follows_launches_that_slow_down(play):
-    (launch,) = play("slowing", "--time").launches()
-    assert launch["time_ns"] > 0.8 * 1.02e9
+    (gpu,) = play("slowing", "--time").report()["gpus"]
+    assert gpu["time_ns"] > 0.8 * 1.02e9
+    assert gpu["span_ns"] * gpu["busy_percent"] / 100 > 0.7 * 1.02e9
 
 
 def test_the_nodes_of_a_much_launched_graph_take_as_long_as_plain_launches(play):

@@ -138,9 +138,10 @@ def test_a_sample_is_timed_and_stands_for_the_rest(play):
 
 
 def test_launches_that_slow_down_are_not_taken_to_be_like_the_first(play):
-    steps = "shape=82,1,256,1 best=0,0 ns=3000 repeat=12000 ns=30000" + " repeat=1000 work=5" * 60
-    (launch,) = play(f"init {steps}", "--time").launches("walk")
-    assert launch["time_ns"] == pytest.approx(12000 * 3000 + 60000 * 30000, rel=0.15)
+    steps = "shape=82,1,256,1 best=0,0 ns=300 repeat=12000 ns=3000" + " repeat=1000 work=5" * 60
+    (gpu,) = play(f"init {steps}", "--time").report()["gpus"]
+    assert gpu["time_ns"] == pytest.approx(12000 * 300 + 60000 * 3000, rel=0.15)
+    assert gpu["span_ns"] * gpu["busy_percent"] / 100 == pytest.approx(gpu["time_ns"], rel=0.15)
 
 
 def test_the_sample_does_not_favour_the_launches_after_a_wait(play):

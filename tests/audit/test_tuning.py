@@ -300,8 +300,9 @@ def sampled_later(run):
 LONG_RUN = " repeat=1000 work=1" * 60
 
 
-def test_timing_stops_for_good_once_there_is_nothing_to_try(tune, free):
-    run = tune(f"{free} shape=64,256,32,8 limit=2048 {LONG_RUN}")
+@pytest.mark.parametrize("ns", [100000, 1000000])
+def test_timing_stops_for_good_once_there_is_nothing_to_try(tune, free, ns):
+    run = tune(f"{free} shape=64,256,32,8 limit=2048 ns={ns} {LONG_RUN}")
     assert [(t["outcome"], t["settled"]) for t in run.tunings] == [("no_gain", True)]
     assert not sampled_later(run)
     assert "add --time to sample them" in run.stderr

@@ -80,7 +80,7 @@ void kf_save(void)
 static bool tick(bool last)
 {
     pthread_mutex_lock(&gathering);
-    bool wants_times = kf_modes & KF_MODE_TIME && kf_timing_tick(last);
+    bool wants_times = kf_modes & KF_MODE_TIME && kf_sample_tick(last);
     pthread_mutex_unlock(&gathering);
     return kf_tuning_awaits_times() || wants_times;
 }

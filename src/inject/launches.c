@@ -254,7 +254,7 @@ kf_record *kf_routine_record(uint32_t id, const kf_api_event *event)
     bool is_plain = read_request(id, event, &asked) && !asked.cooperative && !is_blocking();
     kf_record *record = is_plain ? known_record(event, &asked) : NULL;
     return record && (!(kf_modes & INTERVENING) || needs_no_lock(record)) &&
-                   (!(kf_modes & KF_MODE_TIME) || kf_timing_may_pass(record))
+                   (!(kf_modes & KF_MODE_TIME) || kf_sample_may_pass(record))
                ? record
                : NULL;
 }

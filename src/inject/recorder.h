@@ -154,7 +154,7 @@ typedef struct kf_record {
     _Atomic int32_t watched; /* launches given to --touched, finished or not */
     _Atomic int64_t timed, time_ns, carveout_bytes, measured, touched, deviation_ns, weight,
         weight_squares, weighted_ns, first_ns; /* as in kf_tally */
-    int64_t latest_end;                        /* of a timed launch */
+    int64_t first_start, latest_end;           /* of the timed launches */
     double squares;                            /* of the times */
     _Atomic(kf_seen_site *) site;              /* of the first; may be NULL */
     /* The rest is the writer's. */
@@ -221,16 +221,6 @@ void kf_timing_before(const kf_work *work, uint32_t correlation);
 void kf_timing_after(const kf_work *work, uint32_t correlation);
 void kf_timing_expect(kf_record *record);
 
-/* Whether the next launch needs kf_timing_before, whichever it is. */
-bool kf_timing_wants_launches(void);
-
-/* Whether such a launch can otherwise go untimed, and with only a call of kf_timing_pass. */
-bool kf_timing_may_pass(const kf_record *record);
-void kf_timing_pass(int64_t mean_ns);
-
-/* Every few milliseconds. True if it is in want of times that kf_timing_gather may bring. */
-bool kf_timing_tick(bool last);
-
 /* Move what has been measured into the records. After the last time, neither tool is touched. */
 void kf_timing_gather(bool last);
 void kf_touched_gather(bool last);
@@ -252,6 +242,30 @@ bool kf_tool_start(const kf_tool *tool, kf_error *why);
 
 /* What follows "nvidia-cuda-cupti" in the name of the wheel that suits the driver. */
 const char *kf_wheel_suffix(void);
+
+/* ---- sample.c ---- */
+
+#define KF_LONG_NS 500000 /* such launches are all timed */
+
+void kf_sample_start(bool on);
+bool kf_sample_chooses(const kf_work *work);
+
+/* Whether CUPTI must be turned on or off for that, which the caller then does. */
+bool kf_sample_turns(bool on);
+
+/* For a timed call, whose record may be NULL. Returns its weight: it stands for itself, and for its
+ * untimed equals since the last that was timed. */
+uint32_t kf_sample_take(kf_record *record);
+
+/* Whether the next launch needs kf_timing_before, whichever it is. */
+bool kf_sample_wants_launches(void);
+
+/* Whether such a launch can otherwise go untimed, and with only a call of kf_sample_pass. */
+bool kf_sample_may_pass(const kf_record *record);
+void kf_sample_pass(int64_t mean_ns);
+
+/* Every few milliseconds. True if it is in want of times that kf_timing_gather may bring. */
+bool kf_sample_tick(bool last);
 
 /* ---- timeline.c: times are kf_now's ---- */
 

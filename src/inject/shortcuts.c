@@ -67,7 +67,7 @@ __attribute__((hot)) bool kf_launch_is_routine(uint32_t id, const kf_api_event *
     if (id != KF_ID_cuLaunchKernel && id != KF_ID_cuLaunchKernel_ptsz && !kf_is_ex(id))
         return false;
     if (!event->returning) {
-        bool is_timed = kf_modes & KF_MODE_TIME && kf_timing_wants_launches();
+        bool is_timed = kf_modes & KF_MODE_TIME && kf_sample_wants_launches();
         kf_record *record = *kept = is_timed || kf_captures > 0 ? NULL : find(id, event);
         if (record) /* it arrives while the driver works */
             __builtin_prefetch(&record->count, 1);
@@ -83,6 +83,6 @@ __attribute__((hot)) bool kf_launch_is_routine(uint32_t id, const kf_api_event *
     kf_history_add((uintptr_t)record, event->context,
                    kf_stream_named(stream, kf_is_per_thread(id)));
     if (kf_modes & KF_MODE_TIME && kf_window_is_open())
-        kf_timing_pass(record->mean_ns);
+        kf_sample_pass(record->mean_ns);
     return true;
 }

@@ -1,12 +1,4 @@
-/* --time: CUPTI reports a kernel after it has run, and we find the record that counted it.
- *
- * A report costs the host some microseconds, so CUPTI is turned on only for a program's first
- * launches, the first few of each different launch, every long one, and a random sample of the
- * rest. From its first graph on, a program is timed in full.
- *
- * Once CUPTI has been turned on while a context exists, about half of that cost stays on every
- * launch. So --tune alone leaves it on from the start until the trials end, and takes no random
- * sample unless it has a winner or must turn CUPTI on again anyway. */
+/* --time: CUPTI reports a kernel after it has run, and we find the record that counted it. */
 #include "base/array.h"
 #include "base/hash.h"
 #include "inject/cupti_api.h"
@@ -19,15 +11,11 @@
 #define BUFFER_BYTES (1 << 17) /* small, as one comes back only when all its kernels have ended */
 #define RING_SIZE (1 << 19)    /* CUDA calls that can pass before a launch's report is lost */
 
-#define MOST_CREDIT 10000 /* launches that can be timed in a row */
-#define CREDIT_AFTER_TRIAL 25000
-#define NS_PER_SAMPLE 10000000
-#define FIRST_GAP 100 /* until a tick has seen the rate of launches */
-#define LONG_NS 500000
 #define RECENT 16 /* times in a moving mean */
 
 static const kf_cupti_api *cupti;
 static int64_t clock_offset; /* from CUPTI's to ours */
+static _Atomic bool stopped;
 
 /* ---- Finding a report's record ---- */
 
@@ -93,103 +81,23 @@ static kf_record *record_of(const timed_call *slot, const kf_cupti_kernel *ran)
     return known ? known->record : NULL;
 }
 
-/* ---- Choosing the sample ---- */
+/* ---- Around a call ---- */
 
-static KF_HOT_DATA struct {
-    _Atomic int64_t untimed, untimed_ns; /* launches so far; their time since the last tick */
-    _Atomic int64_t due;                 /* `untimed` at the next sample */
-    _Atomic bool on, stopped, lacks_mean, has_graphs;
-    _Atomic bool is_sampling;     /* after the first launches */
-    _Atomic int32_t in_progress;  /* calls that are being timed */
-    _Atomic int64_t timed_lately; /* launches since the last tick */
-    _Atomic int64_t gap;          /* launches between two samples, on average */
-    _Atomic uint64_t draws;
-    _Atomic int64_t first_credit, new_credit;
-} sample = {.gap = FIRST_GAP, .first_credit = MOST_CREDIT, .new_credit = MOST_CREDIT};
-
+static _Atomic int32_t in_progress; /* calls that are being timed */
 static _Thread_local bool timing_this_call;
-
-static bool spend(_Atomic int64_t *credit)
-{
-    if (atomic_load_explicit(credit, memory_order_relaxed) <= 0)
-        return false;
-    --*credit;
-    return true;
-}
-
-static void turn(bool on)
-{
-    if (sample.on == on || sample.stopped || atomic_exchange(&sample.on, on) == on)
-        return;
-    (on ? cupti->ActivityEnable : cupti->ActivityDisable)(KF_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    if (on) /* the lasting cost has been paid */
-        sample.is_sampling = true;
-}
-
-/* Gaps are counted in launches. A clock would choose those that follow a wait. */
-static bool is_due(void)
-{
-    if (sample.untimed < sample.due)
-        return false;
-    uint64_t random = kf_hash_word(kf_hash_word(1, ++sample.draws), 1) >> 32;
-    bool is_sampling = sample.is_sampling;
-    sample.due = is_sampling ? sample.untimed + (int64_t)random % (2 * sample.gap + 1) : INT64_MAX;
-    return is_sampling;
-}
-
-static bool is_chosen(const kf_work *work)
-{
-    /* Turning CUPTI off and on gives a graph's nodes times that span the gap, even launches later.
-     */
-    if (work->kind == KF_WORK_GRAPH)
-        sample.has_graphs = true;
-    if (work->is_tuned) /* its gain is to be reported */
-        sample.is_sampling = true;
-    if (work->sample && sample.on && !sample.is_sampling)
-        sample.first_credit = CREDIT_AFTER_TRIAL;
-    bool is_long = work->mean_ns >= LONG_NS && sample.is_sampling;
-    return sample.has_graphs || work->sample ||
-           (kf_window_is_open() && (spend(&sample.first_credit) || is_long ||
-                                    (work->is_new && spend(&sample.new_credit)) || is_due()));
-}
-
-__attribute__((hot)) bool kf_timing_wants_launches(void)
-{
-    return sample.on || kf_idle_since || (sample.untimed >= sample.due && kf_window_is_open());
-}
-
-bool kf_timing_may_pass(const kf_record *record)
-{
-    int64_t mean_ns = record->mean_ns;
-    return !kf_marks_count(record->key.call.marks, kf_window) ||
-           (!kf_wants_sample(record) && mean_ns && mean_ns < LONG_NS);
-}
-
-__attribute__((hot)) void kf_timing_pass(int64_t mean_ns)
-{
-    atomic_fetch_add_explicit(&sample.untimed, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&sample.untimed_ns, mean_ns, memory_order_relaxed);
-}
 
 void kf_timing_before(const kf_work *work, uint32_t correlation)
 {
-    timing_this_call = is_chosen(work);
+    timing_this_call = kf_sample_chooses(work);
     if (timing_this_call) {
-        sample.in_progress++;
+        in_progress++;
         ring[correlation % RING_SIZE].under_way = correlation;
     }
     if (timing_this_call && kf_window_is_open())
         kf_timeline_begin(kf_now());
-    if (timing_this_call || !sample.in_progress)
-        turn(timing_this_call);
-}
-
-/* A sample stands for itself and for its untimed equals since the one before. */
-static uint32_t take_weight(kf_record *record)
-{
-    record->sampled++;
-    int64_t count = record->count, before = atomic_exchange(&record->count_at_sample, count);
-    return (uint32_t)kf_max(1, kf_min(count - before, INT32_MAX));
+    if ((timing_this_call || !in_progress) && !stopped && kf_sample_turns(timing_this_call))
+        (timing_this_call ? cupti->ActivityEnable
+                          : cupti->ActivityDisable)(KF_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
 void kf_timing_after(const kf_work *work, uint32_t correlation)
@@ -197,11 +105,11 @@ void kf_timing_after(const kf_work *work, uint32_t correlation)
     if (timing_this_call) {
         timed_call *slot = &ring[correlation % RING_SIZE];
         timing_this_call = false;
-        sample.in_progress--;
+        in_progress--;
         bool is_reused = slot->correlation == correlation;
         if (is_reused && work->sample)
             kf_tuning_lose_times();
-        uint32_t weight = work->record ? take_weight(work->record) : 1;
+        uint32_t weight = kf_sample_take(work->record);
         slot->record = is_reused ? &several : work->record;
         slot->sample = is_reused ? 0 : work->sample;
         slot->weight = is_reused ? 1 : weight;
@@ -210,11 +118,8 @@ void kf_timing_after(const kf_work *work, uint32_t correlation)
         if (work->record)
             kf_timing_expect(work->record);
         slot->under_way = 0;
-        sample.timed_lately++;
     } else if (work->counts) {
-        kf_timing_pass(work->mean_ns);
-        if (!work->mean_ns)
-            sample.lacks_mean = true;
+        kf_sample_pass(work->mean_ns);
     }
 }
 
@@ -226,13 +131,18 @@ static void add_time(kf_record *record, const timed_call *slot, const kf_cupti_k
     int64_t ns = (int64_t)(ran->end - ran->start), weight = slot->weight;
     int64_t start = (int64_t)ran->start + clock_offset;
     kf_mutex_lock(&lock);
-    if (!record->timed)
+    if (!record->timed) {
         record->first_ns = ns;
+        record->first_start = start;
+    }
+    /* One slow launch can't stand for more time than has passed. */
+    int64_t assumed_ns = (weight - 1) * slot->assumed_ns;
+    int64_t others_ns = kf_min((weight - 1) * ns, kf_max(start - record->first_start, assumed_ns));
     record->time_ns += ns;
     record->timed++;
     record->weight += weight;
     record->weight_squares += weight * weight;
-    record->weighted_ns += weight * ns;
+    record->weighted_ns += ns + others_ns;
     double timed = (double)atomic_load(&record->timed);
     double mean = (double)atomic_load(&record->time_ns) / timed;
     record->squares += (double)ns * (double)ns;
@@ -240,7 +150,7 @@ static void add_time(kf_record *record, const timed_call *slot, const kf_cupti_k
     int64_t recent = record->mean_ns; /* of which the second time replaces the first */
     recent += (ns - recent) / kf_max(1, kf_min(record->timed - 1, RECENT));
     record->key.kernel->mean_ns = recent;
-    if (atomic_exchange(&record->mean_ns, recent) < LONG_NS && recent >= LONG_NS)
+    if (atomic_exchange(&record->mean_ns, recent) < KF_LONG_NS && recent >= KF_LONG_NS)
         kf_changes++;
     record->carveout_bytes = ran->carveout_bytes;
     int64_t earlier_end = record->latest_end;
@@ -250,7 +160,7 @@ static void add_time(kf_record *record, const timed_call *slot, const kf_cupti_k
         return;
     kf_timeline_add(start, start + ns, ns, 1);
     if (weight > 1) /* what the ticks assumed for those launches is corrected */
-        kf_timeline_add(earlier_end, start, (weight - 1) * (ns - slot->assumed_ns), 0);
+        kf_timeline_add(earlier_end, start, others_ns - assumed_ns, 0);
 }
 
 static void give_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
@@ -270,7 +180,7 @@ static struct {
 static void take_report(const kf_cupti_kernel *ran)
 {
     const timed_call *slot = &ring[ran->correlation % RING_SIZE];
-    if (slot->under_way == ran->correlation && !sample.stopped) {
+    if (slot->under_way == ran->correlation && !stopped) {
         kf_mutex_lock(&early.lock);
         (void)KF_ARRAY_PUSH(early.reports, early.count, *ran);
         kf_mutex_unlock(&early.lock);
@@ -319,9 +229,8 @@ void kf_timing_start(const kf_cupti_api *api)
     uint64_t now;
     if (cupti->GetTimestamp(&now) == 0)
         clock_offset = kf_now() - (int64_t)now;
-    sample.on = result == 0;
-    sample.stopped = result != 0;
-    sample.is_sampling = !(kf_modes & KF_MODE_TUNE_ALONE);
+    kf_sample_start(result == 0);
+    stopped = result != 0;
     const char *words = "no reason given";
     if (result != 0) {
         cupti->GetResultString(result, &words);
@@ -329,42 +238,9 @@ void kf_timing_start(const kf_cupti_api *api)
     }
 }
 
-/* Only while the program launches, or its next burst would bear the cost of all its rest. */
-static void pace(int64_t launches, int64_t ns)
-{
-    sample.gap = (3 * sample.gap + kf_max(0, launches * NS_PER_SAMPLE / ns - 1)) / 4;
-    sample.new_credit += kf_min(2 * ns / NS_PER_SAMPLE, MOST_CREDIT - sample.new_credit);
-    int64_t latest = sample.untimed + 4 * sample.gap;
-    if (sample.is_sampling && sample.due > latest)
-        sample.due = latest;
-}
-
-/* Launches that were not timed are taken to be like those that were, and to run as soon as the GPUs
- * have time for them. */
-bool kf_timing_tick(bool last)
-{
-    static int64_t before, queued_ns, all_untimed;
-    int64_t now = kf_now(), launches = sample.untimed - all_untimed;
-    if (launches && !all_untimed && !sample.is_sampling)
-        kf_trace_remark("notice", "--tune had nothing left to try, so it took later launches to be "
-                                  "like the first ones: add --time to sample them too");
-    all_untimed += launches;
-    int64_t passed = before ? now - before : 0;
-    queued_ns += atomic_exchange(&sample.untimed_ns, 0);
-    int64_t busy_ns = last ? queued_ns : kf_min(queued_ns, passed * kf_gpus_seen);
-    if (launches || busy_ns)
-        kf_timeline_add(now - passed, now, busy_ns, launches);
-    queued_ns -= busy_ns;
-    before = now;
-    launches += atomic_exchange(&sample.timed_lately, 0);
-    if (launches && passed)
-        pace(launches, passed);
-    return atomic_exchange(&sample.lacks_mean, false);
-}
-
 void kf_timing_gather(bool last)
 {
-    sample.stopped |= last;
+    stopped |= last;
     cupti->ActivityFlushAll(last ? KF_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     take_early_reports();
 }

@@ -150,6 +150,15 @@ def test_the_sample_does_not_favour_the_launches_after_a_wait(play):
     assert run.launches("walk")[0]["time_ns"] == pytest.approx(100 * 50 * 24000, rel=0.35)
 
 
+def test_a_slow_launch_stands_for_no_more_time_than_has_passed(play):
+    steps = f"shape=82,1,256,1 best=0,0 ns=1 repeat=30000 ns={4 * 10**9} repeat=300000"
+    trace = play(f"init {steps}", "--time").traces[0].read_text()
+    header, *lines = map(json.loads, trace.splitlines())
+    (launch,) = (line for line in lines if "launch" in line)
+    assert launch["time_ns"] > 10**12
+    assert 0 < launch["weighted_ns"] - launch["time_ns"] < header["elapsed_ns"]
+
+
 @pytest.mark.parametrize(("before", "cold", "count"), [(0, 2000000, 40000), (20000, 200000, 50)])
 def test_a_cold_first_launch_stands_for_no_other(play, before, cold, count):
     steps = f"launch={before} shape=82,1,256,1 best=0,0 ns={cold} repeat=1 ns=3000 repeat={count}"

@@ -123,8 +123,9 @@ bool kf_sample_tick(bool last)
     static int64_t before, queued_ns, all_untimed;
     int64_t now = kf_now(), launches = sample.untimed - all_untimed;
     if (launches && !all_untimed && !sample.is_sampling)
-        kf_trace_remark("notice", "--tune had nothing left to try, so it took later launches to be "
-                                  "like the first ones: add --time to sample them too");
+        kf_trace_remark("notice",
+                        "--tune stopped timing when it had nothing left to try, so times may rest "
+                        "on the first launches alone: add --time to sample throughout");
     all_untimed += launches;
     int64_t passed = before ? now - before : 0;
     queued_ns += atomic_exchange(&sample.untimed_ns, 0);

@@ -305,7 +305,7 @@ def test_timing_stops_for_good_once_there_is_nothing_to_try(tune, free, ns):
     run = tune(f"{free} shape=64,256,32,8 limit=2048 ns={ns} {LONG_RUN}")
     assert [(t["outcome"], t["settled"]) for t in run.tunings] == [("no_gain", True)]
     assert not sampled_later(run)
-    assert "add --time to sample them" in run.stderr
+    assert "add --time to sample throughout" in run.stderr
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ FLOORS = {"empty-callback": False, "after-timing": True}  # whether CUPTI has ti
 GROUPS = 2  # at once, for which the GPU must have memory
 WAVES = 3  # of such groups
 WARM_STEPS = 30  # past the launches that --time times in a row
-TUNING_STEPS = 120  # and past those of --tune
+TUNING_STEPS = 160  # and past those of --tune
 MEMORY_LAUNCHES = 10_000_000
 # Steps to a turn.
 STEPS = {"graph": 2, "compile": 4, "triton": 50, "cupy": 50, "jax": 20}

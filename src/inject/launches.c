@@ -268,7 +268,6 @@ static void describe_work(kf_record *record, kf_work *work)
         return;
     work->mean_ns = record->mean_ns ? record->mean_ns : record->key.kernel->mean_ns;
     work->is_new = kf_wants_sample(record);
-    work->is_tuned = record->key.call.marks & KF_MARK_TUNED;
     work->counts = !record->key.call.error && kf_marks_count(record->key.call.marks, kf_window);
 }
 
@@ -288,6 +287,7 @@ void kf_on_launch(uint32_t id, const kf_api_event *event, kf_work *work)
                                 : known_record(event, &asked);
     describe_work(record, work);
     work->sample = sample;
+    work->saved_ns = begun.function ? begun.tuned.saved_ns : 0;
 }
 
 void kf_on_runtime_launch(uint32_t id, const kf_api_event *event, const char *symbol)

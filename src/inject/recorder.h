@@ -176,8 +176,8 @@ typedef struct kf_work {
     kf_record *record; /* NULL for a graph, or if it is not known yet */
     int64_t mean_ns;   /* or 0 */
     uint32_t sample;   /* as in kf_tuned */
+    int64_t saved_ns;  /* likewise */
     bool is_new, counts;
-    bool is_tuned; /* a winner runs in its place */
 } kf_work;
 
 typedef struct kf_fault {
@@ -563,6 +563,7 @@ typedef struct kf_tuned {
     uint32_t marks;     /* KF_MARK_TUNED or KF_MARK_TRIAL; 0 if the launch stays as it is */
     uint32_t sample;    /* for kf_tuning_tell, if it wants the launch's time; else 0 */
     uint32_t arguments; /* as in kf_call */
+    int64_t saved_ns;   /* by the winner, if it runs */
     bool is_left_alone; /* now and from now on */
     kf_launch launch;   /* with marks */
     struct tuning *of;

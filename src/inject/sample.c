@@ -6,12 +6,13 @@
  *
  * Once CUPTI has been turned on while a context exists, about half of that cost stays on every
  * launch. So --tune alone leaves it on from the start until the trials end, and takes no random
- * sample unless it has a winner or must turn CUPTI on again anyway. */
+ * sample unless its winners save more than that costs, or it must turn CUPTI on again anyway. */
 #include "base/hash.h"
 #include "inject/recorder.h"
 
-#define MOST_CREDIT 10000 /* launches that can be timed in a row */
-#define CREDIT_AFTER_TRIAL 25000
+#define MOST_CREDIT 10000   /* launches that can be timed in a row */
+#define TUNING_CREDIT 25000 /* in which --tune alone waits for a trial */
+#define SAMPLING_NS 2000    /* what sampling costs a framework for each launch, timed or not */
 #define NS_PER_SAMPLE 10000000
 #define FIRST_GAP 100 /* until a tick has seen the rate of launches */
 
@@ -19,17 +20,19 @@ static KF_HOT_DATA struct {
     _Atomic int64_t untimed, untimed_ns; /* launches so far; their time since the last tick */
     _Atomic int64_t due;                 /* `untimed` at the next sample */
     _Atomic bool on, lacks_mean, has_graphs;
-    _Atomic bool is_sampling;     /* the launches after the first ones */
-    _Atomic int64_t timed_lately; /* launches since the last tick */
-    _Atomic int64_t gap;          /* launches between two samples, on average */
+    _Atomic bool is_sampling; /* the launches after the first ones */
+    _Atomic int64_t timed;    /* launches so far */
+    _Atomic int64_t saved_ns; /* by winners, until is_sampling */
+    _Atomic int64_t gap;      /* launches between two samples, on average */
     _Atomic uint64_t draws;
     _Atomic int64_t first_credit, new_credit;
-} sample = {.gap = FIRST_GAP, .first_credit = MOST_CREDIT, .new_credit = MOST_CREDIT};
+} sample = {.gap = FIRST_GAP, .new_credit = MOST_CREDIT};
 
 void kf_sample_start(bool on)
 {
     sample.on = on;
     sample.is_sampling = !(kf_modes & KF_MODE_TUNE_ALONE);
+    sample.first_credit = sample.is_sampling ? MOST_CREDIT : TUNING_CREDIT;
 }
 
 bool kf_sample_turns(bool on)
@@ -60,16 +63,23 @@ static bool is_due(void)
     return is_sampling;
 }
 
+static bool repays_sampling(int64_t saved_ns)
+{
+    int64_t launches = sample.timed + sample.untimed;
+    sample.saved_ns += saved_ns;
+    return sample.saved_ns > SAMPLING_NS * kf_max(launches, MOST_CREDIT);
+}
+
 bool kf_sample_chooses(const kf_work *work)
 {
     /* Turning CUPTI off and on gives a graph's nodes times that span the gap, even launches later.
      */
     if (work->kind == KF_WORK_GRAPH)
         sample.has_graphs = true;
-    if (work->is_tuned) /* its gain is to be reported */
+    if (work->saved_ns && !sample.is_sampling && repays_sampling(work->saved_ns))
         sample.is_sampling = true;
     if (work->sample && sample.on && !sample.is_sampling)
-        sample.first_credit = CREDIT_AFTER_TRIAL;
+        sample.first_credit = TUNING_CREDIT;
     bool is_long = work->mean_ns >= KF_LONG_NS && sample.is_sampling;
     return sample.has_graphs || work->sample ||
            (kf_window_is_open() && (spend(&sample.first_credit) || is_long ||
@@ -98,7 +108,7 @@ __attribute__((hot)) void kf_sample_pass(int64_t mean_ns)
 
 uint32_t kf_sample_take(kf_record *record)
 {
-    sample.timed_lately++;
+    sample.timed++;
     if (!record)
         return 1;
     record->sampled++;
@@ -120,7 +130,7 @@ static void pace(int64_t launches, int64_t ns)
  * have time for them. */
 bool kf_sample_tick(bool last)
 {
-    static int64_t before, queued_ns, all_untimed;
+    static int64_t before, queued_ns, all_untimed, all_timed;
     int64_t now = kf_now(), launches = sample.untimed - all_untimed;
     if (launches && !all_untimed && !sample.is_sampling)
         kf_trace_remark("notice",
@@ -134,7 +144,9 @@ bool kf_sample_tick(bool last)
         kf_timeline_add(now - passed, now, busy_ns, launches);
     queued_ns -= busy_ns;
     before = now;
-    launches += atomic_exchange(&sample.timed_lately, 0);
+    int64_t timed = sample.timed;
+    launches += timed - all_timed;
+    all_timed = timed;
     if (launches && passed)
         pace(launches, passed);
     return atomic_exchange(&sample.lacks_mean, false);

@@ -243,6 +243,7 @@ static kf_tuned take_turn(tuning *of, const kf_own_launch *own)
         return tuned;
     if (launch_of(of, own, turn.candidate, &tuned.launch)) {
         tuned.marks = tuned.sample ? KF_MARK_TRIAL : KF_MARK_TUNED;
+        tuned.saved_ns = tuned.sample ? 0 : of->result.own_ns - of->result.best_ns;
     } else if (tuned.sample) {
         kf_race_decline(race, turn);
         take_standing(of);

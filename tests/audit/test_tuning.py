@@ -308,6 +308,21 @@ def test_timing_stops_for_good_once_there_is_nothing_to_try(tune, free, ns):
     assert "add --time to sample throughout" in run.stderr
 
 
+def test_a_winner_that_saves_less_than_timing_costs_is_used_untimed(tune, free):
+    run = tune(f"{free} shape=64,256,32,8 limit=2048 best=32,4 ns=3600 {LONG_RUN}")
+    (tuning,) = run.tunings
+    assert tuning["outcome"] == "faster" and tuning["tuned"] > 59000
+    assert tuning["untuned_time_ns"] == pytest.approx(60000 * 5400, rel=1e-3)
+    assert not sampled_later(run)
+
+
+def test_timing_lasts_until_the_trials_of_a_kernel_that_runs_once_in_a_long_step(tune, free):
+    step = " shape=64,256,32,8 ns=100000 repeat=1 shape=8,8,32,8 ns=1000 repeat=1500 work=1"
+    run = tune(f"{free} limit=2048 {step * 12} {LONG_RUN}")
+    assert any(tuning["trials"] for tuning in run.tunings if tuning["own"]["grid"][0] == 64)
+    assert not sampled_later(run)
+
+
 @pytest.mark.parametrize(
     ("steps", "flags"),
     [

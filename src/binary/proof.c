@@ -4,17 +4,14 @@
 
 #include <stdlib.h>
 
-kf_proof *kf_proof_new(const char *ptx, size_t length, const char *symbol)
+kf_proof *kf_proof_new(kf_summaries *all, const char *symbol)
 {
-    kf_summaries all = {0};
-    kf_summaries_start(&all, ptx, length);
-    kf_proof *proof = all.out_of_memory ? NULL : malloc(sizeof *proof);
+    kf_proof *proof = all->out_of_memory ? NULL : malloc(sizeof *proof);
     if (proof) {
-        kf_proof_build(&all, (kf_ptx_token){symbol, strlen(symbol)}, proof);
+        kf_proof_build(all, (kf_ptx_token){symbol, strlen(symbol)}, proof);
         proof->first_tie.where = NULL;
     }
-    kf_summaries_free(&all);
-    if (!all.out_of_memory)
+    if (!all->out_of_memory)
         return proof;
     free(proof);
     return NULL;

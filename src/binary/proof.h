@@ -3,6 +3,8 @@
 #ifndef KF_BINARY_PROOF_H
 #define KF_BINARY_PROOF_H
 
+#include "binary/shape_summary.h"
+
 #include <kernfit/binary.h>
 
 #include <stdbool.h>
@@ -23,7 +25,7 @@ typedef struct kf_grid_and_block {
 } kf_grid_and_block;
 
 /* A kernel that the text lacks gets a proof with no freedom. NULL if memory ran out. */
-kf_proof *kf_proof_new(const char *ptx, size_t length, const char *symbol);
+kf_proof *kf_proof_new(kf_summaries *all, const char *symbol);
 void kf_proof_free(kf_proof *proof);
 
 kf_freedom kf_proof_freedom(const kf_proof *proof);

@@ -1,4 +1,4 @@
-/* For --tune: the PTX that a function's machine code was made from.
+/* For --tune: the image that a function was loaded from.
  *
  * Every handle is followed back to the image that the program loaded, never matched by name: two
  * modules may have different kernels of one name. A handle whose origin was not seen has no PTX. */
@@ -31,15 +31,8 @@ typedef struct origin {
     bool is_listed;
 } origin;
 
-typedef struct proved {
-    kf_link link;
-    const void *key[2];
-    bool is_done;
-    kf_proof *proof;
-} proved;
-
 static kf_mutex lock;
-static kf_map origins, proofs;
+static kf_map origins;
 static origin *latest;
 
 /* ---- Loading ---- */
@@ -158,71 +151,20 @@ void kf_images_leave(kf_cu_context context)
     kf_mutex_unlock(&lock);
 }
 
-/* ---- Proving ---- */
+/* ---- Reading ---- */
 
-/* The number of the PTX that the GPU's code is from, or KF_UNKNOWN. The driver tells its
- * architecture, but not whether that has an `a` or an `f`, which the preprocessor sees. */
-static int64_t source_of(const kf_binary *binary, const kf_gpu *gpu, int32_t arch)
-{
-    const kf_module *module = kf_binary_module(binary, 0);
-    int64_t loaded =
-        module ? kf_target_choose(gpu, module->targets, module->target_count, NULL) : KF_UNKNOWN;
-    int64_t found = KF_UNKNOWN, count = 0;
-    for (uint32_t i = 0; loaded >= 0 && i < module->target_count; i++) {
-        const kf_target *each = &module->targets[i];
-        if (each->kind == KF_CODE_PTX && each->arch == arch &&
-            each->variant == module->targets[loaded].variant) {
-            found = i;
-            count++;
-        }
-    }
-    return count == 1 && kf_binary_module_count(binary) == 1 ? found : KF_UNKNOWN;
-}
-
-/* Only what is built for `arch` is decompressed. NULL on failure. */
-static kf_binary *read_image(const kf_seen_image *image, const char *symbol, int32_t arch)
+kf_binary *kf_image_binary(const kf_seen_image *image, const char *symbol, int32_t arch)
 {
     kf_read_options options = KF_READ_OPTIONS_INIT;
     options.flags = KF_READ_NO_DEMANGLE | KF_READ_KEEP_PTX;
     options.pattern = symbol;
     options.targets = &(kf_target){.arch = arch};
     options.target_count = options.jobs = 1;
-    kf_binary *binary;
-    kf_binary_read_memory(image->bytes, image->size, &options, &binary, NULL);
-    return binary;
-}
-
-static kf_proof *prove(const kf_seen_image *image, const kf_seen_kernel *kernel, int32_t arch)
-{
-    const char *symbol = kernel->name;
-    /* Most of a framework's images have no such PTX, and their headers tell. */
-    kf_binary *binary = read_image(image, symbol, 1);
-    int64_t number = binary ? source_of(binary, &kernel->key.gpu->gpu, arch) : KF_UNKNOWN;
-    kf_binary_free(binary);
-    if (number == KF_UNKNOWN || !(binary = read_image(image, symbol, arch)))
-        return NULL;
-    kf_proof *proof = NULL;
-    const kf_entry *entry;
-    for (size_t i = 0; !proof && (entry = kf_binary_entry(binary, i)); i++)
-        if (entry->image == number && entry->ptx)
-            proof = kf_proof_new(entry->ptx, strlen(entry->ptx), symbol);
-    kf_binary_free(binary);
-    return proof;
-}
-
-const kf_proof *kf_image_proof(const kf_seen_image *image, const kf_seen_kernel *kernel,
-                               int32_t ptx_arch)
-{
-    const void *key[] = {image, kernel};
-    proved *known = image ? kf_map_get(&proofs, key, sizeof key, sizeof *known) : NULL;
-    if (!known)
-        return NULL;
+    kf_binary *binary = NULL;
     kf_mutex_lock(&lock);
-    if (!known->is_done && image->bytes &&
-        (image->copy ||
-         (kf_is_constant(image->bytes, image->size) && stamp_of(image) == image->stamp)))
-        known->proof = prove(image, kernel, ptx_arch);
-    known->is_done = true;
+    if (image->bytes && (image->copy || (kf_is_constant(image->bytes, image->size) &&
+                                         stamp_of(image) == image->stamp)))
+        kf_binary_read_memory(image->bytes, image->size, &options, &binary, NULL);
     kf_mutex_unlock(&lock);
-    return known->proof;
+    return binary;
 }

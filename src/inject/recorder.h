@@ -431,7 +431,12 @@ void kf_images_leave(kf_cu_context context);
 /* What a module, a library, a kernel or a function was loaded from, if that may hold PTX. */
 kf_seen_image *kf_image_of(const void *handle);
 
-/* NULL without such PTX, and for no image. The first call for a kernel reads it. */
+/* That kernel's entries. Only what is built for `arch` is decompressed. NULL on failure. */
+kf_binary *kf_image_binary(const kf_seen_image *image, const char *symbol, int32_t arch);
+
+/* ---- proofs.c ---- */
+
+/* NULL without the PTX of its machine code, and for no image. A kernel's first call proves it. */
 const kf_proof *kf_image_proof(const kf_seen_image *image, const kf_seen_kernel *kernel,
                                int32_t ptx_arch);
 

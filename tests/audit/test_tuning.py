@@ -166,6 +166,24 @@ def test_rare_and_cooperative_launches_stay(tune, free):
     assert together.ran == {(82, 1, 4, 4, -1, 0): 50} and "it is cooperative" in together.stderr
 
 
+@pytest.mark.parametrize("names", [("walk", "wait"), ("wait", "walk"), ("walk", "absent")])
+def test_each_kernel_of_a_module_has_its_own_proof(tune, tmp_path, names):
+    path = tmp_path / "both.ptx"
+    waits = PTX[PTX.index(".visible") :].replace("walk", "wait").replace("BODY", "bar.sync 0;")
+    path.write_text(PTX.replace("BODY", "") + waits)
+    first, second = names
+    done = tune(
+        f"name={first} library={path} {SQUARE} repeat=200"
+        f" kernel=1 name={second} library-of=0 repeat=200"
+    )
+    assert {t["kernel"]: t["trials"] > 0 for t in done.tunings} == {n: n == "walk" for n in names}
+
+
+def test_kernels_of_one_name_keep_the_proofs_of_their_modules(tune, free, tied):
+    done = tune(f"{free} {SQUARE} repeat=200 kernel=1 {tied} shape=256,256,8,8 repeat=200")
+    assert done.ran[BEST] and done.ran[256, 256, 8, 8, -1, 0] == 200
+
+
 def test_a_cached_block_is_still_held_to_the_proof(tune, free, tied):
     tune(f"{free} {SQUARE} repeat=200")
     other = tune(f"{tied} {SQUARE} repeat=100")

@@ -19,15 +19,11 @@ static void try_launches(const kf_proof *proof, kf_shape shape, void *const *par
                 (shape.checked_sides | shape.grid_sides) >> side & 1);
 }
 
-static void try_proof(const uint8_t *data, size_t size, const kf_parsed *kernel)
+static void try_proof(kf_summaries *all, const kf_parsed *kernel, void *const *parameters)
 {
-    static uint64_t argument[UINT16_MAX] = {200, 3}; /* as large as a parameter is taken to be */
-    void **parameters = malloc(size * sizeof *parameters);
     char *symbol = strndup(kernel->kernel.name, kernel->name_length);
-    REQUIRE(parameters && symbol);
-    for (size_t i = 0; i < size; i++)
-        parameters[i] = argument;
-    kf_proof *proof = kf_proof_new((const char *)data, size, symbol);
+    REQUIRE(symbol);
+    kf_proof *proof = kf_proof_new(all, symbol);
     REQUIRE(proof);
     kf_freedom freedom = kf_proof_freedom(proof);
     REQUIRE(!freedom.block_sides == (freedom.reason != NULL));
@@ -36,11 +32,17 @@ static void try_proof(const uint8_t *data, size_t size, const kf_parsed *kernel)
     try_launches(proof, kernel->shape, NULL);
     kf_proof_free(proof);
     free(symbol);
-    free(parameters);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    static uint64_t argument[UINT16_MAX] = {200, 3}; /* as large as a parameter is taken to be */
+    void **parameters = malloc((size + 1) * sizeof *parameters);
+    REQUIRE(parameters);
+    for (size_t i = 0; i < size; i++)
+        parameters[i] = argument;
+    kf_summaries all = {0};
+    kf_summaries_start(&all, (const char *)data, size);
     kf_code code;
     REQUIRE(kf_ptx_parse(data, size, &code, NULL) == KF_OK);
     REQUIRE(kf_shapes_prove(data, size, &code, NULL) == KF_OK);
@@ -49,9 +51,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(shape.answer == (shape.reason ? KF_SHAPE_TIED : KF_SHAPE_FREE));
         REQUIRE(!shape.reason == (shape.block_sides == 7 && !shape.whole_warps));
         REQUIRE(!shape.reason || (shape.ptx_line >= 1 && (size_t)shape.ptx_line <= size));
-        if (i == 0) /* a proof reads all the text again */
-            try_proof(data, size, &code.kernels[i]);
+        try_proof(&all, &code.kernels[i], parameters);
     }
+    kf_summaries_free(&all);
+    free(parameters);
     kf_code_free(&code);
     return 0;
 }

@@ -35,7 +35,10 @@ static kf_proof *read_kernel(void)
         abort();
     size_t length = read_number() + 1;
     char *text = allocate(length);
-    kf_proof *proof = kf_proof_new(text, fread(text, 1, length, stdin), symbol);
+    kf_summaries all = {0};
+    kf_summaries_start(&all, text, fread(text, 1, length, stdin));
+    kf_proof *proof = kf_proof_new(&all, symbol);
+    kf_summaries_free(&all);
     free(text);
     return proof;
 }

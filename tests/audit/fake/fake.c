@@ -341,8 +341,13 @@ void fake_load_library(const char *path, fake_function *function)
     image[read_image(path)] = '\0';
     tell(KF_ID_cuLibraryLoadData, (void *[]){&library, image}, &(int){0}, NULL);
     memset(image, 0, sizeof image);
-    tell(KF_ID_cuLibraryGetKernel, (const void *[]){&function, library, function->name}, &(int){0},
-         NULL);
+    fake_get_kernel(function, function);
+}
+
+void fake_get_kernel(fake_function *function, const fake_function *loaded)
+{
+    tell(KF_ID_cuLibraryGetKernel, (const void *[]){&function, &loaded->library, function->name},
+         &(int){0}, NULL);
 }
 
 void fake_unload_library(fake_function *function)

@@ -34,6 +34,7 @@ void fake_load(const char *path);
 void fake_unload(void);
 /* As a runtime of CUDA 13 gets a kernel. The image's memory is then used for something else. */
 void fake_load_library(const char *path, fake_function *function);
+void fake_get_kernel(fake_function *function, const fake_function *loaded); /* from its library */
 void fake_unload_library(fake_function *function);
 int fake_launch(fake_function *function, kf_geometry geometry, bool cooperative);
 int fake_launch_ex(fake_function *function, kf_geometry geometry, kf_cu_launch_attribute attribute);

@@ -49,6 +49,8 @@ bool take_tuning_step(const char *name, const char *value)
     unsigned number = (unsigned)strtoul(value, NULL, 10);
     if (strcmp(name, "library") == 0)
         fake_load_library(value, kernel);
+    else if (strcmp(name, "library-of") == 0)
+        fake_get_kernel(kernel, &kernels[number]);
     else if (strcmp(name, "unload-library") == 0)
         fake_unload_library(kernel);
     else if (strcmp(name, "kernel") == 0)

@@ -99,8 +99,10 @@ static void add_certain_refusals(const kf_gpu *gpu, const kf_launch *launch, kf_
     kf_kernel lightest = KF_KERNEL_INIT;
     lightest.barriers = 0;
     find_refusals(gpu, &lightest, launch, &refusals);
-    if (!verdict->launchable) /* the loading has said it */
+    if (!verdict->launchable) { /* the loading has said it */
         kf_verdict_drop(&refusals, KF_FINDING_DRIVER_TOO_OLD);
+        kf_verdict_drop(&refusals, KF_FINDING_DRIVER_TOO_NEW);
+    }
     kf_verdict_merge(verdict, &refusals);
 }
 

@@ -119,6 +119,12 @@ int32_t kf_arch_least_driver(int32_t arch)
     return known ? known->driver : 0;
 }
 
+/* NVIDIA's deprecation schedule makes 580 the last branch for Maxwell, Pascal and Volta. */
+int32_t kf_arch_last_driver(int32_t arch)
+{
+    return arch < 75 ? 13000 : INT32_MAX;
+}
+
 kf_status kf_arch_toolkits(int32_t arch, int32_t *first, int32_t *last)
 {
     const lifetime *known = lifetime_of(arch);

@@ -125,6 +125,16 @@ static void refuse_ptx(const kf_gpu *gpu, int32_t needs, const kf_target *ptx, k
         has < kf_cuda_major(needs) ? "" : "build a cubin for this GPU, ", KF_CUDA_PARTS(has));
 }
 
+static void refuse_dropped(const kf_gpu *gpu, kf_verdict *verdict)
+{
+    int32_t last = kf_arch_last_driver(gpu->arch), has = gpu->driver_version;
+    kf_finding_help(
+        kf_verdict_add(verdict, KF_FINDING_DRIVER_TOO_NEW, last, has,
+                       "the last driver for sm_%d is for CUDA %d.%d, and this one has %d.%d",
+                       gpu->arch, KF_CUDA_PARTS(last), KF_CUDA_PARTS(has)),
+        "use a driver of branch %d or older", kf_driver_branch(last));
+}
+
 bool kf_refuse_driver(const kf_gpu *gpu, kf_driver_need need, const kf_target *target,
                       kf_verdict *verdict)
 {
@@ -149,10 +159,14 @@ bool kf_refuse_driver(const kf_gpu *gpu, kf_driver_need need, const kf_target *t
                                 ", or pass a pointer to them"},
     };
     int32_t has = gpu->driver_version;
-    if (has <= 0 || has >= need.version)
+    if (kf_driver_suits(gpu, need))
         return false;
     if (!verdict->error)
-        verdict->error = causes[need.cause].error;
+        verdict->error = causes[kf_driver_dropped(gpu) ? KF_NEED_GPU : need.cause].error;
+    if (kf_driver_dropped(gpu)) {
+        refuse_dropped(gpu, verdict);
+        return true;
+    }
     if (need.cause == KF_NEED_PTX) {
         refuse_ptx(gpu, need.version, target, verdict);
         return true;

@@ -2,6 +2,7 @@
 #ifndef KF_MODEL_DRIVER_H
 #define KF_MODEL_DRIVER_H
 
+#include "model/rules.h"
 #include "model/verdict.h"
 
 #include <kernfit/binary.h>
@@ -65,7 +66,20 @@ kf_driver_need kf_driver_need_of(const kf_gpu *gpu, const kf_module *module,
 
 kf_driver_need kf_kernel_driver_need(const kf_gpu *gpu, const kf_kernel *kernel);
 
-/* If the GPU's driver is known and older, adds the error. `target` is as for the need. */
+/* Whether the GPU's driver is known, and came after the last one for it. */
+static inline bool kf_driver_dropped(const kf_gpu *gpu)
+{
+    return gpu->driver_version > kf_arch_last_driver(gpu->arch);
+}
+
+/* True also if the GPU's driver is not known. */
+static inline bool kf_driver_suits(const kf_gpu *gpu, kf_driver_need need)
+{
+    return gpu->driver_version <= 0 ||
+           (gpu->driver_version >= need.version && !kf_driver_dropped(gpu));
+}
+
+/* If the driver does not suit, adds the error. `target` is as for the need. */
 bool kf_refuse_driver(const kf_gpu *gpu, kf_driver_need need, const kf_target *target,
                       kf_verdict *verdict);
 

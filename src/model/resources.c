@@ -18,8 +18,7 @@ bool kf_has_resources(const kf_gpu *gpu, const kf_kernel *kernel)
 {
     return kernel->stack <= KF_MAX_STACK && stacks_fit(gpu, kernel) &&
            kernel->param_bytes <= param_limit(gpu) &&
-           (gpu->driver_version <= 0 ||
-            gpu->driver_version >= kf_kernel_driver_need(gpu, kernel).version);
+           (gpu->driver_version <= 0 || kf_driver_suits(gpu, kf_kernel_driver_need(gpu, kernel)));
 }
 
 void kf_check_loading(const kf_query *query)

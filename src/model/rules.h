@@ -89,6 +89,9 @@ bool kf_is_tegra(int32_t arch);
 /* The CUDA version of its first driver; 0 for an architecture that we don't know. */
 int32_t kf_arch_least_driver(int32_t arch);
 
+/* That of its last driver; INT32_MAX while new ones support it. */
+int32_t kf_arch_last_driver(int32_t arch);
+
 /* ---- The block ---- */
 
 static inline bool kf_block_shape_is_valid(kf_dim3 block)

@@ -132,6 +132,14 @@ def test_a_driver_too_old_for_the_gpu_is_one_finding(check):
     assert found(report) == [("error", "driver-too-old", None, ["rtx-5090"])]
 
 
+def test_a_driver_that_has_dropped_the_gpu_is_one_finding(check):
+    parts = [built(f"{name}.so", ["sm_70", "sm_75"], "k") for name in "abc"]
+    assert check("v100,t4", *parts, more=("--driver", "580"))["passed"]
+    report = check("v100,t4", *parts, more=("--driver", "590"))
+    errors = [finding for finding in found(report) if finding[0] == "error"]
+    assert errors == [("error", "driver-too-new", None, ["v100"])]
+
+
 def test_ptx_too_new_for_a_few_kernels_is_an_error(check):
     about, kernels = built("a.so", ["sm_80"], "marlin")
     about["targets"].append({"arch": "compute_80", "ptx_version": 87})

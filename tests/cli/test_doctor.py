@@ -69,6 +69,7 @@ def test_names_the_package_that_cannot_run(doctor, kernfit, tmp_path, site):
         ("torch-2.9", "--gpu rtx-5090 --driver 12.8", "driver-too-old", "whl/cu128"),
         ("torch-2.9", "--gpu a100 --driver 11.4", "driver-too-old", "whl/cu118"),
         ("cupy_cuda13x-14", "--gpu t4 --driver 12.4", "driver-too-old", "install cupy-cuda12x"),
+        ("torch-2.9", "--gpu p100 --driver 590", "driver-too-new", "580 or older"),
         ("jax_cuda13_pjrt-1", "--gpu p100", "no-image", "jax[cuda12]"),
         ("jax_cuda13_pjrt-1", "--gpu p100", "no-image", "jax-cuda13-plugin jax-cuda13-pjrt`"),
         ("flash_attn-2.8", "--gpu v100", "no-image", "needs sm_80 or later"),

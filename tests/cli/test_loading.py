@@ -102,6 +102,22 @@ def test_a_gpu_needs_a_driver_that_knows_it(explain, plan):
         assert "570" in result["findings"][0]["help"]
 
 
+@pytest.mark.parametrize("driver", ["13.1", "590.44.01", "13.5"])
+def test_a_driver_that_has_dropped_the_gpu_runs_nothing(explain, plan, judge, driver):
+    machine = f"--gpu v100 --driver {driver}"
+    for result in (
+        explain(f"{machine} --regs 32 --block 32", 1),
+        explain(f"{machine} --block 32", 1),
+        plan(f"{machine} --regs 32", 1),
+        judge(built_by(124, 70), *machine.split(), status=1),
+        judge(built_by(130, 80), *machine.split(), status=1),
+    ):
+        assert (codes(result), result["findings"][0]["value"]) == (["driver-too-new"], 13000)
+        assert "580 or older" in result["findings"][0]["help"]
+    assert explain(f"--gpu t4 --driver {driver} --regs 32 --block 32")["launchable"]
+    assert explain("--gpu v100 --driver 582.16 --regs 32 --block 32")["launchable"]
+
+
 def zstd_frame(data):
     """One block, stored as it is."""
     block = struct.pack("<I", len(data) << 3 | 1)[:3]

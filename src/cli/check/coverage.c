@@ -293,13 +293,13 @@ static void add_skipped(kf_checker *checker, const kf_library *library)
     kf_checker_flush(checker, (kf_result){.file = library->file, .gpu = KF_UNKNOWN});
 }
 
-/* Whether it fails only since the driver is too old for the GPU itself, as any library would. */
+/* Whether it fails only since the driver does not know the GPU itself, as any library would. */
 static bool lacks_only_driver(subject of)
 {
     const kf_gpu *gpu = &of.checker->check->gpus.at[of.gpu];
     int32_t needed = kf_driver_need_of(gpu, NULL, NULL).version;
-    return gpu->driver_version > 0 && gpu->driver_version < needed &&
-           of.library->on[of.gpu].least_jit_driver <= needed;
+    return kf_driver_dropped(gpu) || (gpu->driver_version > 0 && gpu->driver_version < needed &&
+                                      of.library->on[of.gpu].least_jit_driver <= needed);
 }
 
 void kf_check_coverage(kf_checker *checker)

@@ -117,6 +117,8 @@ void kf_package_remedy(const kf_package *package, int32_t toolkit, const kf_gpu 
     int32_t cuda = kf_is_tegra(arch) ? 0 : usual_build_for(gpu, first);
     const char *verb =
         package->installer == KF_INSTALLER_NONE ? "build it with" : "install a build for";
+    if (kf_driver_dropped(gpu)) /* no other build would help */
+        return;
     *finding->help = '\0';
     if (!kf_finding_is(finding, KF_FINDING_NO_IMAGE)) {
         int32_t needed = (int32_t)finding->value;

@@ -128,6 +128,8 @@ static void refuse_ptx(const kf_gpu *gpu, int32_t needs, const kf_target *ptx, k
 static void refuse_dropped(const kf_gpu *gpu, kf_verdict *verdict)
 {
     int32_t last = kf_arch_last_driver(gpu->arch), has = gpu->driver_version;
+    if (!verdict->error)
+        verdict->error = KF_CUDA_NO_DEVICE;
     kf_finding_help(
         kf_verdict_add(verdict, KF_FINDING_DRIVER_TOO_NEW, last, has,
                        "the last driver for sm_%d is for CUDA %d.%d, and this one has %d.%d",
@@ -161,12 +163,12 @@ bool kf_refuse_driver(const kf_gpu *gpu, kf_driver_need need, const kf_target *t
     int32_t has = gpu->driver_version;
     if (kf_driver_suits(gpu, need))
         return false;
-    if (!verdict->error)
-        verdict->error = causes[kf_driver_dropped(gpu) ? KF_NEED_GPU : need.cause].error;
     if (kf_driver_dropped(gpu)) {
         refuse_dropped(gpu, verdict);
         return true;
     }
+    if (!verdict->error)
+        verdict->error = causes[need.cause].error;
     if (need.cause == KF_NEED_PTX) {
         refuse_ptx(gpu, need.version, target, verdict);
         return true;

@@ -177,8 +177,9 @@ int64_t kf_module_choose(const kf_module *module, const kf_gpu *gpu, kf_verdict 
     const kf_target *best = kf_best_target(module, gpu);
     if (verdict)
         explain_choice(gpu, module, best, verdict);
-    bool loads = best && kf_driver_suits(gpu, kf_driver_need_of(gpu, module, best));
-    return loads ? best - module->targets : KF_UNKNOWN;
+    bool suits =
+        gpu->driver_version <= 0 || kf_driver_suits(gpu, kf_driver_need_of(gpu, module, best));
+    return best && suits ? best - module->targets : KF_UNKNOWN;
 }
 
 int64_t kf_target_choose(const kf_gpu *gpu, const kf_target *targets, size_t count,

@@ -290,7 +290,7 @@ def test_it_takes_the_place_of_fix(kernfit):
 
 
 def test_threads_share_a_race_and_never_see_its_carveout(play):
-    done = play("init threads=2000", "--tune")
+    done = play("init block-ns=10000 threads=2000", "--tune")
     assert done.stdout == "0 wrong answers\n" and done.count() == 8000
     assert any(tuning["trials"] for tuning in done.report()["tunings"])
 

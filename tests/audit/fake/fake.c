@@ -28,6 +28,7 @@ static _Thread_local bool is_stuck; /* its calls have one number */
 static kf_cupti_take_buffer take_buffer;
 static _Atomic bool timing;
 static bool holds_times, reports_early;
+static uint64_t block_ns = 10;
 static kf_cupti_kernel *held[4096];
 static size_t held_count;
 
@@ -268,7 +269,7 @@ static void report_time(fake_function *function, kf_geometry geometry)
     cuptiGetTimestamp(&ran->start);
     ran->end =
         ran->start + (function->takes_ns ? function->takes_ns(geometry, function->ran_with_carveout)
-                                         : 10 * (uint64_t)geometry.grid.x);
+                                         : block_ns * geometry.grid.x);
     if (holds_times && held_count < sizeof held / sizeof(void *))
         held[held_count++] = ran;
     else
@@ -283,6 +284,11 @@ void fake_stick(void)
 void fake_report_early(void)
 {
     reports_early = true;
+}
+
+void fake_set_block_ns(unsigned ns)
+{
+    block_ns = ns;
 }
 
 void fake_hold_times(void)

@@ -57,6 +57,7 @@ void fake_report_early(void);
 
 /* From now on no kernel's time is reported before the last flush. */
 void fake_hold_times(void);
+void fake_set_block_ns(unsigned ns); /* for a function with no `takes_ns` */
 
 /* `id` is a call whose first argument is the stream in use, or is not read. It takes `ns`. */
 int fake_call(uint32_t id, const char *name, long ns);

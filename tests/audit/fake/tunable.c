@@ -72,6 +72,8 @@ bool take_tuning_step(const char *name, const char *value)
         best_carveout = (int)number;
     else if (strcmp(name, "ns") == 0)
         base_ns = number;
+    else if (strcmp(name, "block-ns") == 0)
+        fake_set_block_ns(number);
     else if (strcmp(name, "limit") == 0)
         limit = number;
     else if (strcmp(name, "with-attribute") == 0)
